@@ -1,0 +1,5 @@
+"""`python -m endosight`."""
+
+from endosight.cli.app import main
+
+main()

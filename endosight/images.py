@@ -1,0 +1,49 @@
+"""Conversions between the kinds of image that cameras give and that the pipelines take."""
+
+import cv2
+import numpy as np
+
+from endosight.arrays import Array
+from endosight.errors import InputError
+
+GLINT_LEVEL = 235
+
+
+def as_bgr8(frame: Array) -> Array:
+    """A grey or BGR frame of 8 or 16 bits as 8-bit BGR."""
+    if frame.dtype not in (np.uint8, np.uint16) or frame.shape[2:] not in ((), (3,)) or frame.ndim < 2:
+        raise InputError(f"a frame must be grey or BGR, of 8 or 16 bits, not {frame.dtype} {frame.shape}")
+    if frame.dtype == np.uint16:
+        frame = cv2.convertScaleAbs(frame, alpha=1 / 257)
+    return frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
+
+
+def stretch(image: Array) -> Array:
+    """An 8-bit picture of any grey image, with its contrast spread for display."""
+    low, high = np.percentile(image, (0.5, 99.5))
+    return np.clip((image - low) * (255 / max(high - low, 1e-9)), 0, 255).astype(np.uint8)
+
+
+def shrink(image: Array, longest_px: int) -> Array:
+    """The image, reduced if needed so that no side exceeds `longest_px`."""
+    scale = longest_px / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def off_glints(frame: Array) -> Array:
+    """255 where a BGR frame is clear of white highlights, which move with the light and not the tissue."""
+    blue, green, _ = cv2.split(frame)
+    return ~cv2.dilate(cv2.compare(cv2.min(blue, green), GLINT_LEVEL, cv2.CMP_GT), np.ones((5, 5), np.uint8))
+
+
+def local_contrast(grey: Array, mask: Array, window_px: int) -> Array:
+    """Each pixel's departure from the mean of the unmasked pixels around it, around mid-grey."""
+    window = (window_px, window_px)
+    grey = cv2.GaussianBlur(grey, (3, 3), 0)
+    total = cv2.boxFilter(grey & mask, cv2.CV_32F, window)
+    mean = total / cv2.max(cv2.boxFilter(mask, cv2.CV_32F, window) / 255, 1e-3)
+    contrast = cv2.divide(cv2.subtract(grey, mean, dtype=cv2.CV_32F), mean + 16, scale=320) + 128
+    return cv2.copyTo(cv2.convertScaleAbs(cv2.max(contrast, 0)), mask, np.full_like(grey, 128))

@@ -1,0 +1,40 @@
+"""The base of all settings. Command options, ROS parameters and the reference come from these models."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from endosight.errors import InputError
+
+
+class Settings(BaseModel):
+    """Frozen and checked. A field's docstring is its help text, and an unknown key is an error."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate a user's values, with a one-line error."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"].lower()
+            raise InputError(f"{first['loc'][0]}: {cause}") from error
+
+
+def help_text(field: FieldInfo) -> str:
+    """A field's description on one line, with its range."""
+    signs = {"ge": "at least", "gt": "above", "le": "at most"}
+    limits = [
+        f"{word} {getattr(m, key):g}"
+        for m in field.metadata
+        for key, word in signs.items()
+        if hasattr(m, key)
+    ]
+    words = " ".join((field.description or "").split())
+    return f"{words} {', '.join(limits).capitalize()}." if limits else words
