@@ -1,0 +1,1 @@
+"""Removal of rotational distortion from catheter OCT; start at `stabilizer`."""
