@@ -1,0 +1,1 @@
+"""The pose of an endoscope in the CT frame; start at `localizer`."""

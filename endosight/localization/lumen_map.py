@@ -1,0 +1,119 @@
+"""The map of a patient's lumen: a signed distance field in the CT frame."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from endosight.arrays import Array
+from endosight.errors import InputError
+from endosight.io.archives import read_archive, write_archive
+from endosight.io.volumes import Volume
+from endosight.localization.settings import Organ
+
+FORMAT_VERSION = 1
+VOXEL_M = {"airway": 0.6e-3, "colon": 1.2e-3}
+MARGIN_VOXELS = 10
+"""How far into the tissue the field reaches."""
+MAX_VOXELS = 200_000_000
+STAIRCASE_BLUR_VOXELS = 0.8
+MIN_RADIUS_M = 1.5e-3
+
+
+@dataclass(frozen=True)
+class LumenMap:
+    """`clearance_m[i, j, k]` is the distance to the wall at `origin_m + voxel_m * (i, j, k)`.
+
+    It is positive in the lumen and negative in tissue. The axes are those of the CT (LPS).
+    """
+
+    organ: str
+    clearance_m: Array
+    origin_m: Array
+    voxel_m: float
+
+    @classmethod
+    def from_mask(cls, mask: Volume, organ: Organ) -> Self:
+        """Build the map of a volume that is zero outside the lumen and has one other value inside."""
+        voxel_m = VOXEL_M[organ]
+        fill, origin_m = _resample(_crop(mask), voxel_m)
+        clearance_m = _signed_distance(fill) * np.float32(voxel_m)
+        if clearance_m.max() < MIN_RADIUS_M:
+            raise InputError(f"the lumen is nowhere {2000 * MIN_RADIUS_M:.0f} mm wide; check its units")
+        # Rounded as in the file, so that a map gives the same poses before and after it is saved.
+        return cls(organ, clearance_m.astype(np.float16).astype(np.float32), origin_m, voxel_m)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a map that `save` wrote."""
+        with read_archive(path, "map", FORMAT_VERSION) as stored:
+            clearance_m = np.ascontiguousarray(stored["clearance_m"], np.float32)
+            return cls(str(stored["organ"]), clearance_m, stored["origin_m"], float(stored["voxel_m"]))
+
+    def save(self, path: Path) -> None:
+        """Write the geometry and nothing else."""
+        stored = vars(self) | {"clearance_m": self.clearance_m.astype(np.float16)}
+        write_archive(path, "map", FORMAT_VERSION, **stored)
+
+    def to_grid(self, points_m: Array) -> Array:
+        """The fractional voxel indices of points in the CT frame."""
+        return (points_m - self.origin_m) / self.voxel_m
+
+    def wall_points_m(self, most: int) -> Array:
+        """Up to `most` points (n, 3), evenly spread over the wall, for drawing it."""
+        indices = np.argwhere(np.abs(self.clearance_m) < self.voxel_m / 2)
+        return self.origin_m + self.voxel_m * np.random.default_rng(0).permutation(indices)[:most]
+
+
+def _crop(mask: Volume) -> Volume:
+    """The lumen's bounding box as zeros and ones, with room for blurring."""
+    inside = mask.values != 0
+    if not inside.any():
+        raise InputError("the mask is empty")
+    labels = mask.values[inside]
+    if labels.min() != labels.max() or inside.all():
+        raise InputError("not a lumen mask: it must hold zero outside the lumen and one value inside")
+    spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    padding, index_from_box = 4, np.eye(4)
+    index_from_box[:3, 3] = [span[0] - padding for span in spans]
+    box = inside[tuple(slice(span[0], span[-1] + 1) for span in spans)]
+    return Volume(np.pad(box, padding), mask.ct_from_index @ index_from_box)
+
+
+def _resample(mask: Volume, voxel_m: float) -> tuple[Array, Array]:
+    """The share of lumen in each voxel of an isotropic LPS grid, and that grid's origin."""
+    corners = np.array([(*c, 1) for c in itertools.product(*((0, n) for n in mask.values.shape))])
+    corners_m = (corners @ mask.ct_from_index.T)[:, :3]
+    origin_m = corners_m.min(axis=0) - MARGIN_VOXELS * voxel_m
+    shape = np.ceil(np.ptp(corners_m, axis=0) / voxel_m) + 2 * MARGIN_VOXELS
+    if shape.prod() > MAX_VOXELS:
+        extent = " x ".join(f"{1000 * side:.0f}" for side in np.ptp(corners_m, axis=0))
+        raise InputError(f"the mask spans {extent} mm, too much for this organ; check its units")
+    ct_from_grid = np.diag([voxel_m, voxel_m, voxel_m, 1])
+    ct_from_grid[:3, 3] = origin_m
+    smooth = ndimage.gaussian_filter(mask.values, STAIRCASE_BLUR_VOXELS, output=np.float32)
+    index_from_grid = np.linalg.solve(mask.ct_from_index, ct_from_grid)
+    size = tuple(shape.astype(int))
+    return ndimage.affine_transform(smooth, index_from_grid, output_shape=size, order=1), origin_m
+
+
+def _signed_distance(fill: Array) -> Array:
+    """The distance in voxels to the surface `fill == 0.5`."""
+    inside = fill > 0.5
+    field = sitk.SignedMaurerDistanceMap(
+        sitk.GetImageFromArray(inside.view(np.uint8)), insideIsPositive=True, squaredDistance=False
+    )
+    # ITK measures from the centres of the outermost inside voxels, which lie short of the surface.
+    distance = np.maximum(sitk.GetArrayFromImage(field) + np.float32(0.5), -MARGIN_VOXELS)
+
+    # Beside the surface, the slope of the fill places it to a fraction of a voxel.
+    near = np.argwhere((np.abs(distance) < 1.6) & (fill > 0.02) & (fill < 0.98))
+    at = tuple(near.T)
+    slopes = [fill[tuple((near + axis).T)] - fill[tuple((near - axis).T)] for axis in np.eye(3, dtype=int)]
+    fine = (fill[at] - 0.5) / np.maximum(np.linalg.norm(slopes, axis=0) / 2, 1e-3)
+    distance[at] = np.clip(fine, distance[at] - 0.7, distance[at] + 0.7)
+    return distance
