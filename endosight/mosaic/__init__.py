@@ -1,0 +1,1 @@
+"""A live mosaic from a surgical microscope; start at `mosaicker`."""
