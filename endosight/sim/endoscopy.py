@@ -1,0 +1,65 @@
+"""An endoscope's way through a procedural lumen, and the video that it takes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from endosight.arrays import Array
+from endosight.camera import Camera, pixel_grid
+from endosight.localization.lumen_map import LumenMap
+from endosight.localization.virtual import probe
+from endosight.poses import make_pose
+from endosight.sim.anatomy import STEP_M, Anatomy
+from endosight.sim.mucosa import Look, render
+from endosight.sim.noise import wander
+
+SPEED_M_S = {"airway": 0.008, "colon": 0.015}
+LOOKS = {"airway": Look(), "colon": Look(colour_bgr=(0.25, 0.4, 0.85), grain_m=1.2e-3, gloss=1.0)}
+PASSABLE_RADIUS_M = 2e-3
+
+
+def scope_camera(side_px: int = 256) -> Camera:
+    """A scope with a round field of about 110 degrees."""
+    focal, middle = 0.52 * side_px, (side_px - 1) / 2
+    matrix = np.array([[focal, 0, middle], [0, focal, middle], [0, 0, 1]])
+    return Camera(side_px, side_px, matrix, "equidistant", np.array([0.01, 0, 0, 0]))
+
+
+def flight(rng: np.random.Generator, anatomy: Anatomy, lumen: LumenMap, frames: int, rate_hz: float) -> Array:
+    """Poses (frames, 4, 4) that go in along the longest passable route, and out again if time allows."""
+    passable = [i for i, tube in enumerate(anatomy.tubes) if tube.radius_m.min() > PASSABLE_RADIUS_M]
+    route = ndimage.gaussian_filter1d(
+        max(map(anatomy.route_to, passable), key=len), 8, axis=0, mode="nearest"
+    )
+    lead = int(1.2 * anatomy.tubes[0].radius_m[0] / STEP_M)
+    span = len(route) - 2 * lead
+
+    pace = np.clip(1 + 0.35 * wander(rng, frames, 4 * rate_hz)[:, 0], 0.1, 2)
+    travelled = pace.cumsum() * SPEED_M_S[anatomy.organ] / rate_hz / STEP_M
+    along = ndimage.gaussian_filter1d(lead + span - np.abs(span - travelled % (2 * span)), 4, mode="nearest")
+    centre, target = (
+        np.column_stack([np.interp(at, np.arange(len(route)), axis) for axis in route.T])
+        for at in (along, along + lead)
+    )
+    aside = np.tanh(wander(rng, frames, 5 * rate_hz, 3)) * 0.25 * probe(lumen, centre)[0][:, None]
+    sway = wander(rng, frames, 4 * rate_hz, 3) * np.radians([5, 5, 15])
+
+    poses, aim = [], Rotation.identity()
+    for position, forward, wobble in zip(centre + aside, target - centre, sway, strict=True):
+        aim = Rotation.align_vectors([forward], [aim.apply([0, 0, 1])])[0] * aim
+        poses.append(make_pose(position, aim * Rotation.from_rotvec(wobble)))
+    return np.array(poses)
+
+
+def film(rng: np.random.Generator, lumen: LumenMap, camera: Camera, poses: Array) -> Iterator[Array]:
+    """The BGR frame taken from each pose."""
+    pixels = pixel_grid(camera.width, camera.height)
+    in_field = np.linalg.norm(pixels - camera.matrix[:2, 2], axis=1) < min(camera.width, camera.height) / 2
+    rays = camera.rays(pixels[in_field])
+    for pose in poses:
+        colour, _ = render(lumen, pose, rays, LOOKS[lumen.organ])
+        frame = np.zeros((len(pixels), 3), np.uint8)
+        frame[in_field] = np.clip(255 * colour + 1.5 * rng.standard_normal(colour.shape, np.float32), 0, 255)
+        yield frame.reshape(camera.height, camera.width, 3)
