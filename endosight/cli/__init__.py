@@ -1,0 +1,1 @@
+"""The `endosight` command. Heavy libraries are imported by the command that needs them."""

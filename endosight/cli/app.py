@@ -1,0 +1,44 @@
+"""The tree of commands, and how they end."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from endosight.cli import pipelines, synthesis
+from endosight.errors import InputError
+from endosight.threads import limit_threads
+
+app = typer.Typer(
+    help="Image pipelines for robot-assisted endoscopy and microsurgery. Not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _group(name: str, summary: str) -> typer.Typer:
+    group = typer.Typer(help=summary, no_args_is_help=True)
+    app.add_typer(group, name=name)
+    return group
+
+
+_group("oct", "Stabilize catheter OCT.").command("stabilize")(pipelines.stabilize)
+_group("map", "Prepare a patient's lumen for localization.").command("build")(pipelines.build_map)
+app.command("localize")(pipelines.localize)
+app.command("mosaic")(pipelines.mosaic)
+app.command("simulate")(synthesis.simulate)
+_group("train", "Train a network.").command("depth")(synthesis.train_depth)
+
+
+def main() -> None:
+    """Run the command line. Bad input ends it with one line and the status 1."""
+    if sys.argv[1:2] in (["oct"], ["localize"], ["mosaic"]):
+        limit_threads(1)  # A frame's steps are too small to share out, and decoding takes the other core.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that scratch files go.
+    try:
+        app(prog_name="endosight")
+    except InputError as error:
+        sys.exit(f"endosight: {error}")

@@ -1,0 +1,78 @@
+"""Localize a recorded endoscopy."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from endosight.arrays import Array
+from endosight.errors import blaming
+from endosight.images import as_bgr8
+from endosight.io.calibration import read_camera
+from endosight.io.frames import DEFAULT_RATE_HZ, open_frames
+from endosight.io.output import staged
+from endosight.io.trajectories import read_trajectory, write_trajectory
+from endosight.localization.localizer import Localizer, Track
+from endosight.localization.lumen_map import LumenMap
+from endosight.localization.previews import Previews
+from endosight.localization.settings import LocalizationSettings
+from endosight.report import page, pictures
+from endosight.runs.tally import Summary, Tally
+
+FILES = ("trajectory.tum", *page.FILES)
+SAMPLE_VIEWS = 5
+WALL_POINTS = 60_000
+
+
+def localize(
+    video: Path,
+    out: Path,
+    settings: LocalizationSettings,
+    *,
+    map_file: Path,
+    camera_file: Path,
+    start_file: Path,
+    rate_hz: float = DEFAULT_RATE_HZ,
+    force: bool = False,
+) -> Summary:
+    """Write `FILES` to `out`."""
+    frames, camera = open_frames(video, rate_hz), read_camera(camera_file)
+    _, start = next(read_trajectory(start_file))
+    localizer = Localizer(LumenMap.load(map_file), settings)
+    localizer.calibrate(camera)
+    with blaming(start_file):
+        localizer.start_at(start)
+
+    tally, previews = Tally(video, frames), Previews(localizer.lumen, camera)
+    sample_every = -(-(frames.count or 1500) // SAMPLE_VIEWS)
+    poses, positions_m, confidence = [], [], []
+    samples: list[Array] = []
+    with staged(out, FILES, force) as scratch:
+        for index, (frame, fix) in enumerate(tally.run("Localizing", localizer.process)):
+            confidence.append(fix.confidence)
+            positions_m.append(fix.track.ct_from_camera[:3, 3] if fix.track else np.full(3, np.nan))
+            if fix.track:
+                poses.append((fix.stamp_s, fix.track.ct_from_camera))
+                if index % sample_every == 0 and len(samples) < SAMPLE_VIEWS:
+                    samples.append(_comparison(frame, fix.track, previews))
+        write_trajectory(scratch / "trajectory.tum", poses)
+
+        summary = tally.summary(settings, mean_confidence=float(np.mean(confidence)))
+        wall_m = localizer.lumen.wall_points_m(WALL_POINTS)
+        shown = {
+            "The path in the CT frame.": pictures.paths_in_lumen(wall_m, {"estimate": np.array(positions_m)}),
+            "The share of the view that agrees with the map.": pictures.chart("confidence", confidence),
+        }
+        if samples:
+            shown["From top: the video, the map from the estimated pose, the predicted depth."] = np.hstack(
+                samples
+            )
+        page.write_report(scratch, "Localization", summary, shown)
+    return summary
+
+
+def _comparison(frame: Array, track: Track, previews: Previews) -> Array:
+    depth_m = previews.depth_m(track)
+    real = cv2.resize(as_bgr8(frame), depth_m.shape[::-1], interpolation=cv2.INTER_AREA)
+    virtual = as_bgr8(previews.virtual(track)) * np.isfinite(depth_m)[..., None]
+    return np.vstack([real, virtual, pictures.depth_colours(depth_m)])

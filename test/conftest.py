@@ -1,0 +1,76 @@
+"""Simulated recordings, the commands' results for them, and the folder of real data."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from endosight.sim import cases
+
+FRAMES = 100
+
+
+@pytest.fixture(scope="session")
+def endosight():
+    """Runs the command, and checks its exit status."""
+
+    def run(*words, status=0):
+        command = [sys.executable, "-m", "endosight", *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("ENDOSIGHT_DATA"):
+        pytest.skip("set ENDOSIGHT_DATA to the folder of real data")
+    return Path(os.environ["ENDOSIGHT_DATA"])
+
+
+@pytest.fixture(scope="session")
+def oct_case(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("oct")
+    cases.write_oct(folder, FRAMES, seed=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def airway_case(tmp_path_factory, endosight):
+    folder = tmp_path_factory.mktemp("airway")
+    # No patient of this seed is among the network's training data.
+    cases.write_endoscopy(folder, "airway", 2 * FRAMES, seed=3)
+    endosight("map", "build", folder / "lumen.nii.gz", "--organ", "airway", "-o", folder / "lumen.map")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def microscope_case(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("microscope")
+    cases.write_microscope(folder, FRAMES, seed=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def oct_result(oct_case, endosight):
+    endosight("oct", "stabilize", oct_case / "scan.tif", "-o", oct_case / "out")
+    return oct_case / "out"
+
+
+@pytest.fixture(scope="session")
+def airway_result(airway_case, endosight):
+    inputs = {"--map": "lumen.map", "--camera": "camera.yaml", "--start": "truth.tum", "-o": "out"}
+    endosight(
+        "localize", airway_case / "video.avi", *(w for k, v in inputs.items() for w in (k, airway_case / v))
+    )
+    return airway_case / "out"
+
+
+@pytest.fixture(scope="session")
+def microscope_result(microscope_case, endosight):
+    endosight("mosaic", microscope_case / "video.avi", "-o", microscope_case / "out")
+    return microscope_case / "out"

@@ -1,0 +1,59 @@
+"""Real scans and pictures, moved in known ways. The folder's layout is in docs/development.md."""
+
+import cv2
+import numpy as np
+import pytest
+
+from endosight.evaluation import angle_error_rad, placement_error_px
+from endosight.io.frames import open_frames
+from endosight.io.volumes import read_volume
+from endosight.localization.lumen_map import LumenMap
+from endosight.mosaic.mosaicker import Mosaicker
+from endosight.oct.resample import sample
+from endosight.oct.settings import OctSettings
+from endosight.oct.stabilizer import Stabilizer
+from endosight.sim import cortex, oct
+
+
+def test_distortion_added_to_a_coronary_pullback_is_removed(data):
+    def angles_rad(frames):
+        stabilizer = Stabilizer(OctSettings(mode="pullback"))
+        return np.array([stabilizer.process(frame, 0).angles_rad for frame in frames])
+
+    clean = [frame for frame, _ in open_frames(data / "oct" / "coronary_polar")]
+    added = oct.twisting_angles(np.random.default_rng(0), len(clean), 504, 0.5)
+    shaken = [sample(frame, angles * 504 / (2 * np.pi)) for frame, angles in zip(clean, added, strict=True)]
+
+    even = np.arange(504) * 2 * np.pi / 504
+    own = angles_rad(clean) - even
+    expected = np.array(
+        [a + np.interp(a, even, o, period=2 * np.pi) for a, o in zip(added, own, strict=True)]
+    )
+    assert np.degrees(angle_error_rad(angles_rad(shaken)[10:], expected[10:])) < 1.5
+    assert np.degrees(own.std(axis=1)).mean() < 2
+
+
+def test_map_of_a_patients_airway_keeps_its_volume_and_place(data):
+    mask = read_volume(data / "lumen" / "airway_305.nii.gz")
+    lumen = LumenMap.from_mask(mask, "airway")
+    inside, true = np.argwhere(lumen.clearance_m > 0), np.argwhere(mask.values)
+    assert len(inside) * lumen.voxel_m**3 == pytest.approx(len(true) * mask.spacing_m.prod(), rel=0.1)
+    top_m = (mask.ct_from_index @ np.c_[true, np.ones(len(true))].T)[2].max()
+    assert lumen.origin_m[2] + lumen.voxel_m * inside[:, 2].max() == pytest.approx(top_m, abs=1e-3)
+
+
+def test_sweep_over_real_cortex_is_placed(data):
+    rng, mosaicker = np.random.default_rng(0), Mosaicker()
+    scene = cv2.resize(cv2.imread(str(data / "microscope" / "cortex_209.png")), cortex.SCENE_PX)
+    poses = cortex.sweep(rng, 400)
+    found = [mosaicker.process(frame, 0).mosaic_from_frame for frame in cortex.film(rng, scene, poses)]
+    assert placement_error_px(np.array(found), poses, cortex.FRAME_PX[::-1]) < 1
+
+
+def test_laparoscopy_grows_a_mosaic_beyond_its_field(data):
+    mosaicker = Mosaicker()
+    frames = list(open_frames(data / "microscope" / "laparoscopy.mp4"))
+    placed = [mosaicker.process(*stamped).state == "tracking" for stamped in frames]
+    field_px, mosaic_px = ((i.max(axis=2) > 20).sum() for i in (frames[0][0], mosaicker.canvas.picture()))
+    assert np.mean(placed) > 0.95
+    assert 1.2 < mosaic_px / field_px < 4
