@@ -1,0 +1,19 @@
+# The defaults, made by `make reference`. Edit a copy.
+/**/mosaicker:
+  ros__parameters:
+    # A view becomes a keyframe when it shares less than this with every earlier one. At least 0.5, at most
+    # 0.95.
+    keyframe_overlap: 0.75
+    # A move of more than this share of the frame's width, from one frame to the next, is a bump. Above 0,
+    # at most 0.5.
+    max_step: 0.12
+    # The largest mosaic; frames that would take it past this are rejected. Above 0, at most 1000.
+    max_megapixels: 150.0
+    # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
+    queue_frames: 64
+    # How many cores the numerical libraries may take. At least 1, at most 64.
+    threads: 1
+    # The folder in which `~/save` makes a new folder for each mosaic.
+    output: "."
+    # The longest side of the live picture. At least 64, at most 4096.
+    picture_px: 1024
