@@ -38,7 +38,7 @@ lint: $(VENV)/installed
 build: $(VENV)/installed
 	@python -m colcon --log-level error --log-base $(BUILD)/log build --paths $(PACKAGES) \
 	  --build-base $(BUILD)/build --install-base $(BUILD)/install --symlink-install \
-	  --cmake-args $(CMAKE_ARGS) -DPython3_EXECUTABLE=$(VENV)/bin/python -DBUILD_TESTING=OFF --no-warn-unused-cli
+	  --cmake-args $(CMAKE_ARGS) -DPython3_EXECUTABLE=$(VENV)/bin/python -DBUILD_TESTING=OFF
 
 reference: $(VENV)/installed
 	python -m nodes.reference

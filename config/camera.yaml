@@ -1,8 +1,10 @@
 # The defaults, made by `make reference`. Edit a copy.
 /**/camera:
   ros__parameters:
-    # A device such as /dev/video0, a stream's URL, a video, a TIFF or NumPy stack, or a folder. Required.
+    # A device such as /dev/video0, a stream's URL, a video, a stack, a DICOM file or a folder. Required.
     source: ""
+    # The frames of a raw file, such as 504x968:uint16.
+    raw: ""
     # A ROS camera YAML file. Without it, `camera_info` says that the camera is uncalibrated.
     calibration: ""
     # The TF frame in the images' headers.

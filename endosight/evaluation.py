@@ -13,6 +13,23 @@ def angle_error_rad(found_rad: Array, true_rad: Array) -> float:
     return float(np.sqrt(np.mean(np.angle(turn / turn.mean()) ** 2)))
 
 
+def angle_figures(found_deg: Array, true_deg: Array) -> dict[str, float]:
+    """The true errors of A-line angles (frames, lines), each taken at the true angle of its line."""
+    degrees = np.arange(360)
+    turns = np.array(
+        [
+            np.interp(degrees, true, np.exp(1j * np.radians(found - true)), period=360)
+            for found, true in zip(found_deg, true_deg, strict=True)
+        ]
+    )
+    error = np.angle(turns / turns.mean(), deg=True)
+    return {
+        "true_mse_deg2": float(np.mean(error**2)),
+        "true_step_mse_deg2": float(np.mean(np.angle(turns[1:] / turns[:-1], deg=True) ** 2)),
+        "true_precession_deg": float(np.ptp(error.mean(axis=1))),
+    }
+
+
 def position_error_m(found: Array, true: Array) -> float:
     """The RMS distance between poses (n, 4, 4), with no alignment."""
     return float(np.sqrt(np.mean(np.sum((found - true)[:, :3, 3] ** 2, axis=1))))

@@ -1,12 +1,14 @@
 """The base of all settings. Command options, ROS parameters and the reference come from these models."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
 from endosight.errors import InputError
+
+Device = Literal["auto", "cpu", "cuda"]
 
 
 class Settings(BaseModel):

@@ -12,7 +12,10 @@ def generate_launch_description() -> LaunchDescription:
         [
             *common_arguments(),
             DeclareLaunchArgument("mode", default_value="", description="robotic (the default) or pullback."),
-            node("oct_stabilizer", ["mode"]),
+            DeclareLaunchArgument(
+                "reference", default_value="", description="The result of `endosight oct calibrate`."
+            ),
+            node("oct_stabilizer", ["mode", "reference"]),
             node("camera", ["source"], subspace="oct", only_with="source"),
         ]
     )

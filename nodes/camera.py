@@ -44,7 +44,7 @@ class CameraTask:
         if is_live(parameters.source):
             self._steps = self._capture()
         else:
-            self._steps = self._play(open_frames(Path(parameters.source), parameters.rate_hz))
+            self._steps = self._play(open_frames(Path(parameters.source), parameters.rate_hz, parameters.raw))
         self._timer = node.create_timer(TICK_S, self._step, clock=Clock())
 
     def running(self) -> bool:

@@ -2,6 +2,8 @@
 
 import math
 from collections import deque
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
@@ -10,10 +12,12 @@ from std_msgs.msg import Header
 
 from endosight.arrays import Array
 from endosight.images import stretch
+from endosight.oct.reference import SheathReference
 from endosight.oct.stabilizer import Stabilizer
 from endosight.oct.views import cartesian, en_face_column
 from endosight_ros.msg import OctWarp
 
+from .joints import JointHistory
 from .messages import floats32, seconds, to_image
 from .pipeline import PipelineTask, status_message
 from .settings import OctParameters
@@ -24,7 +28,10 @@ class OctTask(PipelineTask):
     """Stabilizes `oct/image_raw`."""
 
     def __init__(self, node: Node, parameters: OctParameters) -> None:
-        self._stabilizer = Stabilizer(parameters)
+        reference = SheathReference.load(Path(parameters.reference)) if parameters.reference else None
+        self._stabilizer = Stabilizer(parameters, reference)
+        self._pullback = JointHistory(node, parameters.pullback_joint, parameters.pullback_scale)
+        self._section = partial(cartesian, seam_deg=parameters.seam_deg, clockwise=parameters.clockwise)
         self._columns: deque[Array] = deque(maxlen=parameters.en_face_frames)
         self._warps = node.create_publisher(OctWarp, "oct/warp", RESULTS)
         self._stabilized = OnDemand(node, Image, "oct/image_stabilized")
@@ -34,7 +41,8 @@ class OctTask(PipelineTask):
 
     def process(self, frame: Array, header: Header) -> tuple[str, str]:
         """Publish the warp, and the pictures if it can be trusted."""
-        warp = self._stabilizer.process(frame, seconds(header.stamp))
+        position_m = self._pullback.at(seconds(header.stamp))
+        warp = self._stabilizer.process(frame, seconds(header.stamp), position_m)
         message = status_message(
             OctWarp,
             header,
@@ -44,13 +52,13 @@ class OctTask(PipelineTask):
             confidence=floats32(warp.confidence),
             rotation=warp.rotation_rad,
             anchored=warp.anchored,
-            pullback_position=math.nan,
+            pullback_position=position_m,
         )
         self._warps.publish(message)
         if warp.state == "tracking":
             self._columns.append(en_face_column(warp.image, self._stabilizer.sheath_share))
             self._stabilized.offer(lambda: to_image(warp.image, header))
-            self._cartesian.offer(lambda: to_image(cartesian(warp.image), header))
+            self._cartesian.offer(lambda: to_image(self._section(warp.image), header))
             self._en_face.offer(lambda: to_image(stretch(np.transpose(self._columns)), header))
         return warp.state, warp.reason
 
@@ -61,7 +69,7 @@ class OctTask(PipelineTask):
 
     def reset(self) -> None:
         """The next frame defines angle zero and the sheath."""
-        self._stabilizer = Stabilizer(self._stabilizer.settings)
+        self._stabilizer = Stabilizer(self._stabilizer.settings, self._stabilizer.reference)
         self._columns.clear()
 
 

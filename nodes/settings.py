@@ -21,6 +21,15 @@ class InputParameters(Settings):
 class OctParameters(InputParameters, OctSettings):
     """Parameters of `oct_stabilizer`."""
 
+    reference: str = ""
+    """The catheter's sheath reference for mode pullback, from `endosight oct calibrate`."""
+
+    pullback_joint: str = ""
+    """The joint in `joint_states` that reports the pullback's position, if there is one."""
+
+    pullback_scale: float = 1.0
+    """Metres of pullback per unit of that joint."""
+
     en_face_frames: int = Field(500, ge=10, le=10_000)
     """How many of the latest frames the en-face picture shows."""
 
@@ -55,7 +64,10 @@ class CameraParameters(Settings):
     """Parameters of `camera`."""
 
     source: str = ""
-    """A device such as /dev/video0, a stream's URL, a video, a TIFF or NumPy stack, or a folder. Required."""
+    """A device such as /dev/video0, a stream's URL, a video, a stack, a DICOM file or a folder. Required."""
+
+    raw: str = ""
+    """The frames of a raw file, such as 504x968:uint16."""
 
     calibration: str = ""
     """A ROS camera YAML file. Without it, `camera_info` says that the camera is uncalibrated."""

@@ -40,6 +40,14 @@ def oct_case(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def pullback_case(tmp_path_factory, endosight):
+    folder = tmp_path_factory.mktemp("pullback")
+    cases.write_oct(folder, 160, seed=3, sliding_sheath=True)
+    endosight("oct", "calibrate", folder / "ruler.tif", "-o", folder / "sheath.ref")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def airway_case(tmp_path_factory, endosight):
     folder = tmp_path_factory.mktemp("airway")
     # No patient of this seed is among the network's training data.

@@ -51,7 +51,9 @@ def test_mosaic_writes_a_picture_that_its_transforms_lead_into(microscope_case, 
         ]
         for folder, pose in ((microscope_result, found[50]), (microscope_case, true[50]))
     )
-    assert np.abs(ours.astype(int) - theirs).mean() < 6
+    lamp = ours.mean() / theirs.mean()
+    assert lamp == pytest.approx(1, abs=0.08)
+    assert np.abs(ours / lamp - theirs).mean() < 5
 
 
 @pytest.mark.parametrize("command", [("oct", "stabilize"), ("mosaic",), ("map", "build", "--organ", "colon")])
@@ -109,6 +111,14 @@ def test_training_learns_and_writes_loadable_weights(endosight, tmp_path):
     done = endosight("train", "depth", "-o", tmp_path / "depth.safetensors", "--views", 16, "--steps", 40)
     DepthNet().load_state_dict(load_file(tmp_path / "depth.safetensors"))
     assert float(done.stdout.split()[-1]) < 0.2  # A constant depth errs by about 0.35.
+
+
+def test_fine_tuning_on_a_users_scan_gives_weights_that_the_paper_method_takes(endosight, oct_case, tmp_path):
+    weights, scan = tmp_path / "nurd.safetensors", oct_case / "scan.tif"
+    done = endosight("train", "nurd", "-o", weights, "--fine-tune", "--scan", scan, "--steps", 40)
+    assert float(done.stdout.split()[-1]) < 1
+    endosight("oct", "stabilize", scan, "-o", tmp_path / "out", "--method", "paper", "--weights", weights)
+    assert summary(tmp_path / "out")["after"]["local_fluctuation_deg"] < 3
 
 
 def test_text_in_a_report_stays_text(tmp_path):

@@ -51,7 +51,7 @@ def test_rim_caption_and_glints_are_neither_tracked_nor_painted(scene):
     to_picture = mosaicker.canvas.picture_from_mosaic @ np.linalg.inv(poses[0])
     picture = mosaicker.canvas.picture()
     expected = cv2.warpPerspective(scene, to_picture, picture.shape[1::-1])
-    swept = np.s_[300:500, 520:900]
+    swept = np.s_[240:500, 220:900]
     assert np.abs(picture[swept].astype(int) - expected[swept]).max() < 60
 
 

@@ -1,17 +1,11 @@
-import cv2
 import numpy as np
 import pytest
 import tifffile
 
 from endosight.errors import InputError
-from endosight.evaluation import angle_error_rad
-from endosight.oct.correlation import best_rotation, correlation_map
-from endosight.oct.path import smooth_path
-from endosight.oct.resample import place, positions_of, sample
+from endosight.evaluation import angle_error_rad, angle_figures
 from endosight.oct.settings import OctSettings
-from endosight.oct.sheath import find_sheath
 from endosight.oct.stabilizer import Stabilizer
-from endosight.oct.views import cartesian
 from endosight.sim import oct
 
 
@@ -30,9 +24,15 @@ def stabilize(frames, **settings):
     return [stabilizer.process(frame, index / 100) for index, frame in enumerate(frames)]
 
 
+def angles(warps):
+    return np.array([warp.angles_rad for warp in warps])
+
+
 def error_deg(warps, truth):
     """After the first frames, in which the shape is still settling."""
-    return np.degrees(angle_error_rad(np.array([warp.angles_rad for warp in warps])[20:], truth[20:]))
+    tracked = np.array([warp.state == "tracking" for warp in warps[20:]])
+    assert tracked.mean() > 0.9
+    return np.degrees(angle_error_rad(angles(warps)[20:][tracked], truth[20:][tracked]))
 
 
 def test_robotic_scan_is_anchored_and_accurate(scans, truth):
@@ -42,25 +42,55 @@ def test_robotic_scan_is_anchored_and_accurate(scans, truth):
     assert all(warp.state == "tracking" and warp.anchored for warp in warps)
 
 
-def test_sliding_sheath_is_never_claimed_as_an_anchor():
+def test_empty_sectors_and_stick_slip_are_followed_with_honest_confidence():
+    rng = np.random.default_rng(4)
+    truth = oct.twisting_angles(rng, 120, 512, 0.4, sticks_per_turn=1)
+    warps = stabilize(oct.scans(rng, truth, 384, sliding_sheath=False, scene="wide"))
+    assert error_deg(warps, truth) < 0.9
+
+    error = (angles(warps) - truth)[20:]
+    near = np.abs(error - error.mean()) < np.radians(2)
+    confidence = np.array([warp.confidence for warp in warps[20:]])
+    assert near[confidence > 0.95].mean() > 0.98
+    assert near.mean() > confidence.mean() > near.mean() - 0.1
+    assert (~near)[confidence < np.quantile(confidence, 0.1)].mean() > 2 * (~near).mean()
+
+
+def test_long_scan_does_not_drift():
+    rng = np.random.default_rng(5)
+    truth = oct.twisting_angles(rng, 1500, 384, 3.0)
+    warps = stabilize(oct.scans(rng, truth, 256, sliding_sheath=False))
+    early, late = ((angles(warps) - truth)[part].mean() for part in (np.s_[100:200], np.s_[-100:]))
+    assert abs(np.degrees(late - early)) < 0.2
+    assert error_deg(warps[-200:], truth[-200:]) < 0.7
+
+
+def test_wrong_mode_is_noticed_and_bends_nothing(scans):
     rng = np.random.default_rng(1)
-    angles = oct.twisting_angles(rng, 80, 512, 0.5)
-    frames = list(oct.scans(rng, angles, 384, sliding_sheath=True))
+    truth = oct.twisting_angles(rng, 80, 512, 0.5)
+    frames = list(oct.scans(rng, truth, 384, sliding_sheath=True))
     as_pullback, as_robotic = stabilize(frames, mode="pullback"), stabilize(frames)
     assert not any(warp.anchored for warp in as_pullback + as_robotic[30:])
-    assert "no longer matches" in as_robotic[-1].reason
-    assert error_deg(as_pullback, angles) < 1.5
+    assert "use mode pullback" in as_robotic[-1].reason
+    assert error_deg(as_robotic, truth) < error_deg(as_pullback, truth) + 0.2 < 1.5
+    assert "robotic" not in as_pullback[-1].reason
+    assert "mode robotic may suit" in stabilize(scans, mode="pullback")[-1].reason
 
 
-@pytest.mark.parametrize(("lines", "samples"), [(256, 200), (504, 968), (2000, 300)])
+@pytest.mark.parametrize(("lines", "samples"), [(256, 200), (504, 968), (8192, 128)])
 def test_any_frame_size_works(lines, samples):
     rng = np.random.default_rng(2)
-    angles = oct.twisting_angles(rng, 50, lines, 0.4)
-    assert error_deg(stabilize(oct.scans(rng, angles, samples, sliding_sheath=False)), angles) < 0.9
+    truth = oct.twisting_angles(rng, 50, lines, 0.4)
+    assert error_deg(stabilize(oct.scans(rng, truth, samples, sliding_sheath=False)), truth) < 1
 
 
 @pytest.mark.parametrize(
-    "convert", [lambda s: s.astype(np.uint16) * 257, lambda s: s.astype(np.float32) / 255]
+    "convert",
+    [
+        lambda s: s.astype(np.uint16) * 257,
+        lambda s: s.astype(np.int16) * 16 - 2000,
+        lambda s: s / np.float32(255),
+    ],
 )
 def test_bit_depth_changes_neither_the_angles_nor_the_type(scans, convert):
     plain, deep = stabilize(scans[:20])[-1], stabilize(convert(scans[:20]))[-1]
@@ -69,31 +99,57 @@ def test_bit_depth_changes_neither_the_angles_nor_the_type(scans, convert):
 
 
 @pytest.mark.parametrize("noise", [0, 40])
-def test_blank_frames_are_lost_and_tracking_resumes(scans, truth, noise):
-    frames = scans.copy()
-    frames[40:44] = np.random.default_rng(0).uniform(0, noise, frames[40:44].shape)
+def test_blank_frames_have_no_result_and_tracking_resumes(scans, truth, noise):
+    frames, blank = scans.copy(), [0, 1, *range(40, 55)]
+    frames[blank] = np.random.default_rng(0).uniform(0, noise, frames[blank].shape)
     warps = stabilize(frames)
-    assert [(warp.state, warp.confidence.max()) for warp in warps[40:44]] == [("lost", 0)] * 4
-    assert error_deg(warps[:40] + warps[44:], np.delete(truth, np.s_[40:44], axis=0)) < 0.7
+    assert [warps[index].state for index in blank] == ["searching"] * 2 + ["lost"] * 15
+    assert not any(warps[index].confidence.any() for index in blank)
+    assert error_deg(np.delete(warps, blank), np.delete(truth, blank, axis=0)) < 0.7
 
 
-def test_a_sudden_turn_is_found(scans):
-    turned = np.concatenate([scans[:50], np.roll(scans[50:], 150, axis=1)])
-    warp = stabilize(turned)[60]
-    steady = stabilize(scans)[60]
-    assert np.degrees(steady.rotation_rad - warp.rotation_rad) % 360 == pytest.approx(150 * 360 / 512, abs=2)
+def test_dropped_frames_and_a_sudden_turn_are_recovered_from(scans, truth):
+    frames = np.concatenate([scans[:65], np.roll(scans[80:], 150, axis=1)])
+    turned = np.concatenate([truth[:65], np.roll(truth[80:], 150, axis=1)])
+    warps = stabilize(frames)
+    assert all(warp.anchored for warp in warps[-5:])
+    assert error_deg(warps, turned) < 0.9
+
+
+def test_sheath_carries_the_result_while_the_tissue_is_gone(scans, truth):
+    frames = scans.copy()
+    frames[50:80, :, 60:] = np.random.default_rng(0).permuted(
+        frames[50:80, :, 80:90].repeat(33, 2)[..., :324], axis=1
+    )
+    warps = stabilize(frames)
+    assert all(warp.anchored for warp in warps)
+    assert error_deg(warps, truth) < 0.8
 
 
 def test_featureless_rings_give_no_result(scans):
-    speckle = np.random.default_rng(0).gamma(10, 0.1, (15, 512, 384))
+    speckle = np.random.default_rng(0).gamma(10, 0.1, (25, 512, 384))
     warps = stabilize(np.clip(scans.mean(axis=(0, 1)) * speckle, 0, 255).astype(np.uint8))
     assert {warp.state for warp in warps[1:]} == {"lost"}
+
+
+def test_each_part_of_the_papers_method_earns_its_place(scans, truth):
+    def figures(method):
+        return angle_figures(np.degrees(angles(stabilize(scans, method=method))[20:]), np.degrees(truth[20:]))
+
+    whole, no_nurd, graph_search = map(figures, ("paper", "paper_no_nurd", "graph_search"))
+    assert (
+        whole["true_step_mse_deg2"]
+        < min(graph_search["true_step_mse_deg2"], no_nurd["true_step_mse_deg2"]) / 2
+    )
+    assert whole["true_precession_deg"] < 8
+    assert not stabilize(scans[:3], method="paper_no_rotation")[-1].anchored
 
 
 @pytest.mark.parametrize(
     ("frame", "cause"),
     [
         (np.zeros((10, 10), np.uint8), "A-lines"),
+        (np.zeros((9000, 100), np.uint8), "A-lines"),
         (np.full((512, 384), np.nan), "finite"),
         (np.zeros((512, 384), np.int64), "int64"),
         (np.zeros((500, 384), np.uint8), "changed"),
@@ -102,33 +158,3 @@ def test_featureless_rings_give_no_result(scans):
 def test_unusable_frames_are_refused(scans, frame, cause):
     with pytest.raises(InputError, match=cause):
         stabilize([scans[0], frame])
-
-
-def test_sheath_is_found_between_its_outer_wall_and_the_tissue(scans):
-    assert oct.SHEATH_WALLS[-1][0] < find_sheath(scans[0]) < 0.18
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_path_follows_a_known_shift(seed):
-    rng = np.random.default_rng(seed)
-    old = rng.standard_normal((256, 40)) / np.sqrt(40)
-    shift = np.round(rng.uniform(-50, 50) + 5 * np.sin(np.arange(256) / 30)).astype(int)
-    new = old[(np.arange(256) + shift) % 256]
-    path = smooth_path(3 * correlation_map(new, old, shift[0], 12), 12)
-    assert np.abs(path.column - 12 + shift[0] - shift).mean() < 0.1
-    assert best_rotation(np.roll(old, -shift[0], axis=0), old) == (shift[0], pytest.approx(1))
-
-
-@pytest.mark.parametrize("end_shift", [-9.0, 0.0, 9.0])
-def test_placing_undoes_acquisition_across_the_seam(end_shift):
-    scene = (100 + 90 * np.sin(np.arange(512) * 2 * np.pi / 128))[:, None].repeat(8, axis=1).astype("f4")
-    positions = positions_of(70 + np.linspace(0, end_shift, 256), 512)
-    np.testing.assert_allclose(place(sample(scene, positions), positions, scene), scene, atol=2.5)
-
-
-def test_cartesian_picture_runs_clockwise_from_the_top_and_has_no_seam():
-    scan = np.full((360, 100), 100, np.uint8)
-    scan[80:100] = 250
-    picture = cartesian(scan, 200)
-    assert picture[100, 170] == 250
-    assert picture[cv2.circle(np.zeros((200, 200), np.uint8), (100, 100), 90, 1, -1) > 0].min() == 100

@@ -10,8 +10,9 @@ from endosight.io.volumes import read_volume
 from endosight.localization.lumen_map import LumenMap
 from endosight.mosaic.mosaicker import Mosaicker
 from endosight.oct.resample import sample
-from endosight.oct.settings import OctSettings
+from endosight.oct.settings import OctSettings, ScanSettings
 from endosight.oct.stabilizer import Stabilizer
+from endosight.runs.oct_input import Scan
 from endosight.sim import cortex, oct
 
 
@@ -31,6 +32,15 @@ def test_distortion_added_to_a_coronary_pullback_is_removed(data):
     )
     assert np.degrees(angle_error_rad(angles_rad(shaken)[10:], expected[10:])) < 1.5
     assert np.degrees(own.std(axis=1)).mean() < 2
+
+
+def test_console_exports_unwrap_to_their_polar_frames_without_the_marks(data):
+    settings = ScanSettings(seam_deg=90)
+    exports = Scan(data / "oct" / "coronary_cartesian").polar(settings)
+    polar = next(iter(open_frames(data / "oct" / "coronary_polar")))[0]
+    resized = np.array([cv2.resize(export[:, :368], polar.shape[::-1]) for export in exports])
+    assert max(np.corrcoef(export.ravel(), polar.ravel())[0, 1] for export in resized) > 0.85
+    assert resized[..., :8].max() < 100  # The console's dot in the middle has 240.
 
 
 def test_map_of_a_patients_airway_keeps_its_volume_and_place(data):

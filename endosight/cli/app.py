@@ -6,7 +6,8 @@ import sys
 
 import typer
 
-from endosight.cli import pipelines, synthesis
+from endosight.cli import oct, pipelines, synthesis
+from endosight.cli.options import Command
 from endosight.errors import InputError
 from endosight.threads import limit_threads
 
@@ -18,23 +19,25 @@ app = typer.Typer(
 )
 
 
-def _group(name: str, summary: str) -> typer.Typer:
+def _group(name: str, summary: str, **commands: Command) -> None:
     group = typer.Typer(help=summary, no_args_is_help=True)
     app.add_typer(group, name=name)
-    return group
+    for verb, command in commands.items():
+        group.command(verb)(command)
 
 
-_group("oct", "Stabilize catheter OCT.").command("stabilize")(pipelines.stabilize)
-_group("map", "Prepare a patient's lumen for localization.").command("build")(pipelines.build_map)
+_group("oct", "Stabilize catheter OCT.", stabilize=oct.stabilize, calibrate=oct.calibrate)
+_group("map", "Prepare a patient's lumen for localization.", build=pipelines.build_map)
 app.command("localize")(pipelines.localize)
 app.command("mosaic")(pipelines.mosaic)
 app.command("simulate")(synthesis.simulate)
-_group("train", "Train a network.").command("depth")(synthesis.train_depth)
+_group("evaluate", "Measure a result.", oct=oct.evaluate)
+_group("train", "Train a network.", depth=synthesis.train_depth, nurd=synthesis.train_nurd)
 
 
 def main() -> None:
     """Run the command line. Bad input ends it with one line and the status 1."""
-    if sys.argv[1:2] in (["oct"], ["localize"], ["mosaic"]):
+    if sys.argv[1:2] in (["oct"], ["evaluate"], ["localize"], ["mosaic"]):
         limit_threads(1)  # A frame's steps are too small to share out, and decoding takes the other core.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that scratch files go.

@@ -1,23 +1,15 @@
-"""The commands that run a pipeline or prepare its input."""
+"""The commands for localization and mosaics."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from endosight.cli.options import Force, Out, OutFile, Recording, with_settings
+from endosight.cli.outcome import announce
 from endosight.errors import blaming
 from endosight.localization.settings import LocalizationSettings, Organ
 from endosight.mosaic.settings import MosaicSettings
-from endosight.oct.settings import OctSettings
-
-
-@with_settings
-def stabilize(scan: Recording, out: Out, settings: OctSettings, force: Force = False) -> None:
-    """Remove rotational distortion from polar B-scans (one A-line per row, catheter on the left)."""
-    from endosight.runs import oct
-
-    _announce(oct.stabilize(scan, out, settings, force), out)
 
 
 def build_map(
@@ -64,7 +56,7 @@ def localize(
         rate_hz=rate_hz,
         force=force,
     )
-    _announce(summary, out)
+    announce(summary, out)
 
 
 @with_settings
@@ -72,12 +64,4 @@ def mosaic(video: Recording, out: Out, settings: MosaicSettings, force: Force = 
     """Join a microscope's video into one picture."""
     from endosight.runs.mosaic import build_mosaic
 
-    _announce(build_mosaic(video, out, settings, force), out)
-
-
-def _announce(summary: dict[str, Any], out: Path) -> None:
-    rate = summary["frames"] / summary["seconds"]
-    typer.echo(f"Tracked {summary['tracked_frames']} of {summary['frames']} frames at {rate:.0f} frames/s.")
-    for reason, count in summary["reasons"].items():
-        typer.echo(f"  {count} x {reason}")
-    typer.echo(f"See {out / 'report.html'}")
+    announce(build_mosaic(video, out, settings, force), out)

@@ -1,23 +1,24 @@
-"""Frames from a video, a TIFF or NumPy stack, or a folder of pictures. They stream from disk."""
+"""Frames from a video, a stack, a DICOM file or a folder of pictures. They stream from disk."""
 
-import logging
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
-import tifffile
 from natsort import natsorted, ns
 
 from endosight.arrays import Array
 from endosight.errors import InputError, reading
-from endosight.io.video import count_video_frames, read_video
+from endosight.io import stacks
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"}
+RAW_SUFFIXES = {".raw", ".bin", ".dat"}
 DEFAULT_RATE_HZ = 25.0
+FRAMES_AHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -26,33 +27,45 @@ class Frames:
 
     stamped: Iterator[tuple[Array, float]]
     count: int | None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """The OCT settings that the file states."""
+    positions_m: Array | None = None
+    """Each frame's place along the pullback, if the file states it."""
 
     def __iter__(self) -> Iterator[tuple[Array, float]]:
-        """Decode each frame on another core while the one before is in use."""
+        """Decode frames on another core while the ones before are in use."""
         with ThreadPoolExecutor(1) as pool:
-            ahead = pool.submit(next, self.stamped, None)
-            while (item := ahead.result()) is not None:
-                ahead = pool.submit(next, self.stamped, None)
+            ahead = deque(pool.submit(next, self.stamped, None) for _ in range(FRAMES_AHEAD))
+            while (item := ahead.popleft().result()) is not None:
+                ahead.append(pool.submit(next, self.stamped, None))
                 yield item
 
 
-def open_frames(path: Path, rate_hz: float = DEFAULT_RATE_HZ) -> Frames:
-    """Open a recording. `rate_hz` times the frames of those that hold no times."""
+def open_frames(path: Path, rate_hz: float = DEFAULT_RATE_HZ, raw: str = "") -> Frames:
+    """Open a recording. `rate_hz` times the frames of all but a video, and `raw` is as in `read_raw`."""
+
+    def timed(frames: Iterable[Array], count: int, **stated: Any) -> Frames:
+        return Frames(((frame, index / rate_hz) for index, frame in enumerate(frames)), count, **stated)
+
+    suffix = path.suffix.lower()
+    if raw:
+        return timed(*stacks.read_raw(path, raw))
     if path.is_dir():
         files = _picture_files(path)
-        return _timed(map(read_picture, files), len(files), rate_hz)
-    if path.suffix.lower() in {".tif", ".tiff"}:
-        with _tiff(path) as tiff:
-            count = len(tiff.pages)
-        return _timed(_tiff_pages(path), count, rate_hz)
-    if path.suffix.lower() == ".npy":
-        with reading(path, "NumPy file", ValueError, EOFError):
-            stack = np.lib.format.open_memmap(path, "r")
-        if stack.ndim != 3 or not len(stack):
-            raise InputError(f"{path}: holds the shape {stack.shape}, not frames x rows x columns")
-        return _timed(
-            (np.array(frame, frame.dtype.newbyteorder("=")) for frame in stack), len(stack), rate_hz
-        )
+        return timed(map(read_picture, files), len(files))
+    if suffix in {".tif", ".tiff"}:
+        return timed(*stacks.read_tiff(path))
+    if suffix == ".npy":
+        return timed(*stacks.read_npy(path))
+    if suffix == ".dcm" or _is_dicom(path):
+        from endosight.io.dicom_oct import DicomFrames
+
+        dicom = DicomFrames(path)
+        return timed(dicom, dicom.count, facts=dicom.facts, positions_m=dicom.positions_m)
+    if suffix in RAW_SUFFIXES:
+        raise InputError(f"{path}: a raw file needs the format of its frames, such as raw 504x968:uint16")
+    from endosight.io.video import count_video_frames, read_video
+
     return Frames(read_video(path), count_video_frames(path))
 
 
@@ -65,8 +78,12 @@ def read_picture(path: Path) -> Array:
     return picture
 
 
-def _timed(frames: Iterable[Array], count: int, rate_hz: float) -> Frames:
-    return Frames(((frame, index / rate_hz) for index, frame in enumerate(frames)), count)
+def _is_dicom(path: Path) -> bool:
+    """Consoles often write them with no extension."""
+    from pydicom.misc import is_dicom
+
+    with reading(path, "file"):
+        return is_dicom(path)
 
 
 def _picture_files(folder: Path) -> list[Path]:
@@ -76,32 +93,3 @@ def _picture_files(folder: Path) -> list[Path]:
     if not files:
         raise InputError(f"{folder}: the folder holds no pictures")
     return natsorted(files, key=lambda file: file.stem, alg=ns.IGNORECASE)
-
-
-@contextmanager
-def _tiff(path: Path) -> Iterator[tifffile.TiffFile]:
-    """Open a TIFF. Its library only logs a broken chain of pages, and would give the first few as all."""
-
-    def refuse_damage(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
-            raise InputError(f"{path}: the TIFF is cut short or damaged")
-        return False
-
-    log = logging.getLogger("tifffile")
-    log.addFilter(refuse_damage)
-    try:
-        with reading(path, "TIFF", Exception), tifffile.TiffFile(path) as tiff:
-            if not tiff.pages:
-                raise InputError(f"{path}: the TIFF holds no frames")
-            if tiff.series[0].is_truncated:
-                raise InputError(f"{path}: the TIFF indexes only its first frame; save it as a BigTIFF")
-            yield tiff
-    finally:
-        log.removeFilter(refuse_damage)
-
-
-def _tiff_pages(path: Path) -> Iterator[Array]:
-    with _tiff(path) as tiff:
-        for page in tiff.pages:
-            frame = page.asarray()
-            yield cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) if frame.shape[2:] in ((3,), (4,)) else frame

@@ -7,17 +7,17 @@ from datetime import datetime
 from pathlib import Path
 
 import cv2
-import tifffile
 
 from endosight.arrays import Array
 from endosight.errors import InputError
 
-CLASSIC_TIFF_BYTES = 4e9
-
 
 @contextmanager
 def staged(folder: Path, names: Sequence[str], force: bool = False) -> Iterator[Path]:
-    """A scratch folder to write `names` in. They move to `folder` on success; its other files stay."""
+    """A scratch folder to write `names` in. They move to `folder` on success; its other files stay.
+
+    A name that is left unwritten takes the earlier result's file away, which would not match the rest.
+    """
 
     def check() -> None:
         for path in (folder / name for name in names):
@@ -36,7 +36,10 @@ def staged(folder: Path, names: Sequence[str], force: bool = False) -> Iterator[
             check()
             folder.mkdir(parents=True, exist_ok=True)
             for name in names:
-                Path(scratch, name).replace(folder / name)
+                if Path(scratch, name).exists():
+                    Path(scratch, name).replace(folder / name)
+                else:
+                    (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror or error}") from error
 
@@ -56,23 +59,3 @@ def new_folder(parent: Path, prefix: str) -> Path:
 def write_picture(path: Path, picture: Array) -> None:
     """Write a grey or BGR picture in the format that the file's extension names."""
     path.write_bytes(cv2.imencode(path.suffix, picture)[1].data)
-
-
-class StackWriter:
-    """Appends grey frames to a multi-page TIFF, which is a BigTIFF only if it may need to be."""
-
-    def __init__(self, path: Path, count: int | None) -> None:
-        self._path, self._count = path, count
-        self._tiff: tifffile.TiffWriter | None = None
-
-    def append(self, frame: Array) -> None:
-        """Write one page."""
-        if self._tiff is None:
-            big = self._count is None or self._count * (frame.nbytes + 1024) > CLASSIC_TIFF_BYTES
-            self._tiff = tifffile.TiffWriter(self._path, bigtiff=big)
-        self._tiff.write(frame, contiguous=True, photometric="minisblack")
-
-    def close(self) -> None:
-        """Finish the file."""
-        if self._tiff:
-            self._tiff.close()

@@ -9,10 +9,10 @@ import torch
 from safetensors.torch import load_file
 
 from endosight.arrays import Array
-from endosight.errors import InputError
+from endosight.devices import pick_device
 from endosight.localization.depth_net import SIDE_PX, DepthNet
-from endosight.localization.settings import Device
 from endosight.localization.view import grid_rays
+from endosight.settings import Device
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "depth.safetensors"
 
@@ -28,13 +28,6 @@ class Depth:
     """Up to a constant."""
     error: Array
     """The expected absolute error of `log_range`."""
-
-
-def pick_device(device: Device) -> torch.device:
-    """The device that a setting stands for."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("device: PyTorch finds no CUDA device")
-    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 class DepthEstimator:

@@ -4,10 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from endosight.settings import Settings
+from endosight.settings import Device, Settings
 
 Organ = Literal["airway", "colon"]
-Device = Literal["auto", "cpu", "cuda"]
 
 
 class LocalizationSettings(Settings):

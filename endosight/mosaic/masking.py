@@ -13,7 +13,9 @@ CONTRAST_WINDOW_PX = 21
 FIELD_EVERY_FRAMES = 8
 OVERLAY_BASELINE_PX = 8
 OVERLAY_EDGE = 25
-OVERLAY_GAIN = 0.3
+OVERLAY_MEMORY = 12
+"""In baselines. A vessel that runs along the motion looks fixed too, but not for so long."""
+OVERLAY_LESSONS = 2
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,14 @@ class Glance:
     tissue: Array
     """`field`, less the glints."""
 
+    provisional: bool
+    """Whether the overlays are still unknown."""
+
     def merit(self) -> Array:
         """How much each pixel deserves to be in the mosaic, from 0 to 255. The middle is best lit."""
         inset_px = cv2.distanceTransform(np.pad(self.field, 1), cv2.DIST_L2, 3)[1:-1, 1:-1] - 2
         central = np.clip(inset_px / (0.4 * min(inset_px.shape)), 0, 1)
+        central /= 4 if self.provisional else 1
         # A glint counts for little, so that another view of its place shows instead.
         return np.ceil(central * np.maximum(cv2.blur(self.tissue, (5, 5)), 100)).astype(np.uint8)
 
@@ -53,7 +59,8 @@ class Masker:
         self._green = cv2.extractChannel(small, 1)  # Vessels stand out most in green.
         field = self._field & self._overlays.clear
         tissue = field & off_glints(small)
-        return Glance(local_contrast(self._green, tissue, CONTRAST_WINDOW_PX), field, tissue)
+        detail = local_contrast(self._green, tissue, CONTRAST_WINDOW_PX)
+        return Glance(detail, field, tissue, provisional=self._overlays.lessons < OVERLAY_LESSONS)
 
     def moved(self, step_px: Array) -> None:
         """Take the tissue's motion up to the latest glance."""
@@ -66,6 +73,7 @@ class Overlays:
     def __init__(self) -> None:
         self.clear: Array = np.array(255, np.uint8)
         """255 away from them."""
+        self.lessons = 0
         self._earlier: Array | None = None
         self._fixedness: Array = np.array(0, np.float32)
         self._travel_px = np.zeros(2)
@@ -79,7 +87,10 @@ class Overlays:
         if self._earlier is not None:
             shared = cv2.blur(edges * self._earlier, (5, 5))
             energy = cv2.blur(edges**2 + self._earlier**2, (5, 5)) / 2
+            self.lessons += 1
             fixed = (shared > 0.8 * energy) & (energy > OVERLAY_EDGE**2)
-            self._fixedness = self._fixedness + OVERLAY_GAIN * (fixed - self._fixedness)
+            self._fixedness = self._fixedness + (fixed - self._fixedness) / min(
+                self.lessons + 1, OVERLAY_MEMORY
+            )
             self.clear = cv2.erode(cv2.compare(self._fixedness, 0.5, cv2.CMP_LT), np.ones((7, 15), np.uint8))
         self._earlier, self._travel_px = edges, np.zeros(2)

@@ -5,8 +5,6 @@ import numpy as np
 from endosight.arrays import Array
 from endosight.oct.features import LINES
 
-PROPORTIONAL = 0.3
-INTEGRAL = 0.01
 ANCHORED_MEMORY_FRAMES = 300
 UNANCHORED_MEMORY_FRAMES = 14
 """Short, since without the sheath the shape wanders with the anatomy."""
@@ -15,13 +13,14 @@ UNANCHORED_MEMORY_FRAMES = 14
 class ComplementaryFilter:
     """A PI filter that trusts the tissue from frame to frame, and the sheath in the long run."""
 
-    def __init__(self) -> None:
+    def __init__(self, proportional: float, integral: float) -> None:
+        self._proportional, self._integral = proportional, integral
         self._bias = np.zeros(LINES)
 
     def update(self, sheath_error: Array) -> Array:
         """The correction per angle. The integral learns the tissue's own steady turning."""
-        self._bias += INTEGRAL * np.clip(sheath_error, -1, 1)
-        return PROPORTIONAL * sheath_error + self._bias
+        self._bias += self._integral * np.tanh(sheath_error)
+        return self._proportional * sheath_error + self._bias
 
 
 class ShapeAnchor:
@@ -33,4 +32,4 @@ class ShapeAnchor:
     def update(self, distortion: Array, anchored: bool) -> Array:
         """The correction per angle that makes the running mean of `distortion` flat."""
         self._frames = min(self._frames + 1, ANCHORED_MEMORY_FRAMES if anchored else UNANCHORED_MEMORY_FRAMES)
-        return (distortion.mean() - distortion) / self._frames
+        return (distortion.sum() / LINES - distortion) / self._frames

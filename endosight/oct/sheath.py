@@ -5,17 +5,19 @@ import numpy as np
 from scipy import ndimage
 
 from endosight.arrays import Array
+from endosight.kernels import kernel
 from endosight.oct.correlation import best_rotation
-from endosight.oct.features import LINES, bin_scan, row_dots
-from endosight.oct.resample import around, place, profile
+from endosight.oct.features import LINES
+from endosight.oct.rows import blur_lines, mean_line
 
 MAX_SHARE = 0.3
-BINS = 32
-REFERENCE_FRAMES = 12
 MARK_LINES = 31
-MIN_MATCH = 0.35
-MIN_SHARE_OF_BEST_MATCH = 0.75
-SECTOR_LINES = 8
+SECTOR = np.exp(-0.5 * (np.arange(-20, 21) / 8) ** 2)
+"""The weights of the lines over which a turn is measured."""
+BLUR = 0.8
+MATCH_GAIN = 0.3
+MIN_SHARE_OF_LASTING = 0.7
+MIN_SHARE_OF_ALL = 0.1
 
 
 def find_sheath(scan: Array) -> float:
@@ -30,53 +32,59 @@ def find_sheath(scan: Array) -> float:
     return float(np.flatnonzero(rings > 0.3 * rings.max())[-1] / depth + 0.012)
 
 
-class SheathAnchor:
-    """Keeps the sheath of the first frames, and measures how far later ones lie turned from it."""
-
-    def __init__(self, first_scan: Array, share: float) -> None:
-        self._share = share
-        self._reference, self._frames = _unrolled(first_scan, share), 1
-        self._offset, self._best_match = np.zeros(LINES), 0.0
-
-    def measure(self, scan: Array, positions: Array) -> Array | None:
-        """The turn, per angle, that brings the scan's sheath onto the reference. None without a match."""
-        seen = place(
-            _unrolled(scan, self._share), positions + around(self._offset, positions), self._reference
-        )
-        reference = self._reference
-        rotation, match = best_rotation(_marks(seen), _marks(reference))
-        if match < max(MIN_MATCH, MIN_SHARE_OF_BEST_MATCH * self._best_match):
-            return None
-        rotation = 0 if abs(rotation) <= 1 else rotation  # The slopes below measure a small turn better.
-        seen = np.roll(seen, rotation, axis=0)
-        if self._frames < REFERENCE_FRAMES:
-            self._frames += 1
-            self._best_match = max(self._best_match, match)
-            self._reference = reference + (seen - reference) / self._frames
-
-        slope = np.roll(reference, -1, axis=0) - np.roll(reference, 1, axis=0)
-        seen_slope = np.roll(seen, -1, axis=0) - np.roll(seen, 1, axis=0)
-        pull = row_dots(slope, seen - reference) / 2
-        # The product of two noisy slopes, unlike the square of one, is free of their noise on average.
-        weight = row_dots(slope, seen_slope) / 4
-        pull, weight = ndimage.gaussian_filter1d([pull, weight], SECTOR_LINES, mode="wrap")
-        usual = abs(weight.mean()) + 1e-12
-        # A sector with no marks of its own takes the turn of the whole.
-        overall, floor = pull.mean() / usual, 0.2 * usual
-        turn = rotation + (pull + floor * overall) / (np.maximum(weight, 0) + floor)
-        return around(turn, np.arange(LINES) + self._offset)
-
-    def follow(self, correction: Array) -> None:
-        """Keep the reference in place while the output's angles are redefined by `correction`."""
-        self._offset = profile(self._offset - correction, np.arange(LINES) + correction)
+def pattern_of(binned: Array, sheath_bins: int) -> Array:
+    """The sheath's departure from perfect rings, relative to its brightness."""
+    sheath = cv2.GaussianBlur(binned[:, : max(sheath_bins, 1)], (1, 5), BLUR)
+    rings = mean_line(sheath)
+    return (sheath - rings) / (rings.max() - rings.min() + np.float32(1e-9))
 
 
-def _unrolled(scan: Array, share: float) -> Array:
-    """The sheath's departure from perfect rings."""
-    binned = cv2.GaussianBlur(bin_scan(scan[:, : max(1, round(share * scan.shape[1]))], BINS), (0, 0), 0.8)
-    return binned - binned.mean(axis=0)
-
-
-def _marks(sheath: Array) -> Array:
+def marks_of(pattern: Array) -> Array:
     """Scratches and stains, which tell one stretch of sheath from another as its eccentricity does not."""
-    return sheath - cv2.blur(sheath, (1, MARK_LINES))
+    return pattern - blur_lines(pattern, MARK_LINES)
+
+
+class SheathMatch:
+    """Whether the sheath shows the expected marks, measured against those that last from frame to frame."""
+
+    def __init__(self) -> None:
+        self._previous: Array | None = None
+        self._sums = np.zeros(3)
+        self._rotation = 0
+
+    def judge(self, seen: Array, expected: Array) -> int | None:
+        """The roll that brings `seen` onto `expected`, which is 0 if it is small. None without a match."""
+        marks, wanted = marks_of(seen), marks_of(expected)
+        lasting = np.vdot(marks, wanted if self._previous is None else self._previous)
+        self._previous, rotation, found = marks, 0, np.vdot(marks, wanted)
+        if found < MIN_SHARE_OF_LASTING * lasting:
+            # Some roll always matches a little, so it counts only when it is found twice running.
+            last, (self._rotation, _) = self._rotation, best_rotation(marks, wanted)
+            rotation = self._rotation if abs(self._rotation - last) <= 1 < abs(self._rotation) else 0
+            found = np.vdot(np.roll(marks, rotation, axis=0), wanted)
+        self._sums += MATCH_GAIN * (np.array([found, lasting, np.vdot(marks, marks)]) - self._sums)
+        shared, usual, total = self._sums.tolist()
+        return (
+            rotation if shared > MIN_SHARE_OF_LASTING * usual and shared > MIN_SHARE_OF_ALL * total else None
+        )
+
+
+@kernel("(f4[:, ::1], f4[:, ::1])")
+def turn_between(seen: Array, reference: Array) -> Array:
+    """The small turn, per angle, that brings one pattern onto another."""
+    pull, weight = np.zeros(LINES), np.zeros(LINES)
+    for i in range(LINES):
+        before, after = (i - 1) % LINES, (i + 1) % LINES
+        own_pull = own_weight = np.float32(0)
+        for z in range(seen.shape[1]):
+            slope = reference[after, z] - reference[before, z]
+            own_pull += slope * (seen[i, z] - reference[i, z])
+            # The product of two noisy slopes, unlike the square of one, is free of their noise on average.
+            own_weight += slope * (seen[after, z] - seen[before, z])
+        for k in range(len(SECTOR)):
+            j = (i + k - len(SECTOR) // 2) % LINES
+            pull[j] += SECTOR[k] * own_pull / 2
+            weight[j] += SECTOR[k] * own_weight / 4
+    # A sector with no marks of its own takes the turn of the whole.
+    usual = abs(weight.mean()) + 1e-12
+    return (pull + 0.2 * pull.mean()) / (np.maximum(weight, 0) + 0.2 * usual)

@@ -1,29 +1,29 @@
-"""The OCT pipeline: correlate, find a smooth path, refine it, fuse it with the sheath, resample."""
+"""The OCT pipeline: unwrap, bin, estimate each A-line's angle, resample."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.special import erf
 
 from endosight.arrays import Array
 from endosight.errors import InputError
-from endosight.oct.correlation import best_rotation, correlation_map
-from endosight.oct.features import LINES, describe
-from endosight.oct.fusion import ComplementaryFilter, ShapeAnchor
-from endosight.oct.path import smooth_path
-from endosight.oct.refine import refine
-from endosight.oct.resample import around, place, positions_of, profile
-from endosight.oct.scans import as_scan, has_signal
+from endosight.oct.anchors import Anchor, Calibrated, FirstFrames, Missing
+from endosight.oct.features import LINES, bin_scan, bins_within
+from endosight.oct.layout import Unwrapper
+from endosight.oct.method import Estimate, Method, Station
+from endosight.oct.paper import PaperTracker
+from endosight.oct.reference import SheathReference
+from endosight.oct.resample import place, positions_of
+from endosight.oct.scans import has_signal
 from endosight.oct.settings import OctSettings
-from endosight.oct.sheath import SheathAnchor, find_sheath
-from endosight.oct.template import Template
+from endosight.oct.sheath import find_sheath, pattern_of
+from endosight.oct.tracker import Tracker
 
-MIN_CONTRAST = 0.45
-"""Paths through unrelated frames reach 0.2, and good ones 1 to 3."""
 PATIENCE_FRAMES = 10
 """After this many frames without a match, the scene has changed for good."""
-TOLERANCE_DEG = 2.0
 
 State = Literal["searching", "tracking", "lost"]
 
@@ -40,113 +40,101 @@ class Warp:
     angles_rad: Array
     """The angle at which each raw A-line was taken. It rises along the frame, and is not wrapped."""
     confidence: Array
-    """Per A-line, the chance that it lies within `TOLERANCE_DEG` of its place in the frames before."""
+    """Per A-line, the chance that it lies within 2 degrees of its place in the frames before."""
     image: Array
-    """The stabilized frame, in the input's type."""
+    """The stabilized polar scan, in the input's type."""
 
     @property
     def rotation_rad(self) -> float:
         """The frame's mean rotation."""
-        return float(self.angles_rad.mean() - np.pi * (1 - 1 / len(self.angles_rad)))
+        return float((self.angles_rad.sum() + np.pi) / len(self.angles_rad) - np.pi)
 
 
 class Stabilizer:
-    """Removes rotational distortion from a stream of polar B-scans."""
+    """Removes rotational distortion from a stream of B-scans."""
 
-    def __init__(self, settings: OctSettings | None = None) -> None:
-        self.settings = settings or OctSettings()
-        self.sheath_share = self.settings.sheath_share
-        self._template: Template | None = None
-        self._sheath: SheathAnchor | None = None
-        self._filter, self._shape = ComplementaryFilter(), ShapeAnchor()
+    def __init__(self, settings: OctSettings | None = None, reference: SheathReference | None = None) -> None:
+        self.settings, self.reference = settings or OctSettings(), reference
+        if reference and self.settings.mode != "pullback":
+            raise InputError("reference: a sheath reference serves mode pullback only")
+        self.sheath_share = reference.sheath_share if reference else self.settings.sheath_share
+        self.unwrapper = Unwrapper(self.settings)
+        self._nurd = _nurd_estimator(self.settings)
+        self._anchor = Anchor("no sheath was found")
+        self._method: Method | None = None
         self._image: Array | None = None
         self._end = 0.0
-        self._misses = 0
+        self._frames = self._misses = 0
 
-    def process(self, frame: Array, stamp_s: float) -> Warp:
-        """Stabilize a frame that has one A-line per row and the catheter on the left."""
-        scan = as_scan(frame)
-        if self._image is not None and (scan.shape, scan.dtype) != (self._image.shape, self._image.dtype):
+    def process(self, frame: Array, stamp_s: float, position_m: float = math.nan) -> Warp:
+        """Stabilize a grey or BGR frame, taken at this position of the pullback."""
+        scan = self.unwrapper.scan(frame)
+        if (
+            self._method
+            and self._image is not None
+            and (scan.shape, scan.dtype) != (self._image.shape, self._image.dtype)
+        ):
             before = f"{self._image.shape} {self._image.dtype}"
             raise InputError(f"the frames changed from {before} to {scan.shape} {scan.dtype}")
-        if not has_signal(scan):
-            return self._hold(scan, stamp_s, "lost" if self._template else "searching", "the frame is blank")
-        if self._template is None:
-            return self._begin(scan, stamp_s)
+        binned = bin_scan(scan)
+        if blind := bins_within(self.unwrapper.blind_share(scan)):
+            binned[:, :blind] = binned[:, :blind].mean(axis=0)
+        station, self._frames = Station(self._frames, position_m), self._frames + 1
 
-        features = describe(scan, self.sheath_share)
-        matched = self._match(*self._template.weighted(features))
-        if matched is None:
+        if not has_signal(binned):
+            return self._hold(scan, stamp_s, "the frame is blank")
+        estimate = self._method.follow(binned, station) if self._method else self._begin(scan, binned)
+        if estimate is None:
             self._misses += 1
-            if self._misses >= PATIENCE_FRAMES:
-                self._template, self._misses = Template(np.roll(features, round(self._end), axis=0)), 0
-            return self._hold(scan, stamp_s, "lost", "the frame does not match the ones before")
-
-        shift, confidence = matched
-        correction, anchored = self._undrift(scan, shift)
-        shift = shift + around(correction, np.arange(LINES) + shift)
-        self._template.update(features, positions_of(shift, LINES), correction)
-        self._end, self._misses = shift[-1], 0
-        return self._warp(scan, stamp_s, "tracking", self._caveat(anchored), anchored, shift, confidence)
-
-    def _begin(self, scan: Array, stamp_s: float) -> Warp:
-        """The first frame defines angle zero."""
-        self.sheath_share = self.sheath_share or find_sheath(scan)
-        self._template = Template(describe(scan, self.sheath_share))
-        if self.settings.mode == "robotic" and self.sheath_share:
-            self._sheath = SheathAnchor(scan, self.sheath_share)
-        anchored = self._sheath is not None
+            if self._method and self._misses % PATIENCE_FRAMES == 0:
+                self._method.begin(binned, self._end)
+            return self._hold(scan, stamp_s, "the frame does not match the ones before")
+        self._end, self._misses, fault = estimate.shift[-1], 0, self._anchor.fault
         return self._warp(
-            scan, stamp_s, "tracking", self._caveat(anchored), anchored, np.zeros(LINES), np.ones(LINES)
+            scan, stamp_s, "tracking", fault and f"overall rotation is unanchored: {fault}", estimate
         )
 
-    def _match(self, new: Array, old: Array) -> tuple[Array, Array] | None:
-        """Each line's shift and confidence. A turn that does not follow on is sought all round."""
-        reach, start = round(self.settings.max_shift_deg * LINES / 360), self._end
-        path = smooth_path(correlation_map(new, old, round(start), reach), reach + start - round(start))
-        if path.contrast < MIN_CONTRAST:
-            start = round(start) + best_rotation(np.roll(new, round(start), axis=0), old)[0]
-            path = smooth_path(correlation_map(new, old, round(start), reach), reach)
-        if path.contrast < MIN_CONTRAST:
-            return None
-        shift = refine(new, old, path.column - reach + round(start), path.spread)
-        return shift, erf(TOLERANCE_DEG * LINES / 360 / (np.sqrt(2) * path.spread + 1e-9))
+    def _begin(self, scan: Array, binned: Array) -> Estimate:
+        """The first frame defines angle zero."""
+        settings, self._image = self.settings, scan
+        self.sheath_share = self.sheath_share or find_sheath(scan)
+        bins = bins_within(self.sheath_share)
+        if settings.method in ("paper_no_rotation", "graph_search"):
+            self._anchor = Anchor("this method does not look at the sheath")
+        elif self.reference:
+            self._anchor = Calibrated(self.reference)
+        elif bins:
+            self._anchor = (FirstFrames if settings.mode == "robotic" else Missing)(pattern_of(binned, bins))
+        if self._nurd:
+            self._method = PaperTracker(self._anchor, bins, self._nurd, settings.method == "paper_no_nurd")
+        else:
+            self._method = Tracker(self._anchor, bins, settings.max_shift_deg)
+        self._method.begin(binned, 0)
+        return Estimate(np.zeros(LINES), np.ones(LINES))
 
-    def _undrift(self, scan: Array, shift: Array) -> tuple[Array, bool]:
-        """The correction per angle that the anchors call for, and whether the sheath is among them."""
-        positions = positions_of(shift, LINES)
-        error = self._sheath.measure(scan, positions) if self._sheath else None
-        turn = np.zeros(LINES) if error is None else self._filter.update(error)
-        reshaping = self._shape.update(profile(shift, positions) + turn, anchored=error is not None)
-        if self._sheath:
-            self._sheath.follow(reshaping)
-        return turn + reshaping, error is not None
+    def _hold(self, scan: Array, stamp_s: float, reason: str) -> Warp:
+        self._image, held = scan, Estimate(np.full(LINES, self._end), np.zeros(LINES))
+        return self._warp(scan, stamp_s, "lost" if self._method else "searching", reason, held)
 
-    def _caveat(self, anchored: bool) -> str:
-        if anchored:
-            return ""
-        if self.settings.mode == "pullback":
-            return "overall rotation is unanchored: the sheath changes along an internal pullback"
-        cause = "the sheath no longer matches the first frames" if self._sheath else "no sheath was found"
-        return f"overall rotation is unanchored: {cause}"
-
-    def _hold(self, scan: Array, stamp_s: float, state: State, reason: str) -> Warp:
-        self._image = scan
-        return self._warp(scan, stamp_s, state, reason, False, np.full(LINES, self._end), np.zeros(LINES))
-
-    def _warp(
-        self,
-        scan: Array,
-        stamp_s: float,
-        state: State,
-        reason: str,
-        anchored: bool,
-        shift: Array,
-        confidence: Array,
-    ) -> Warp:
+    def _warp(self, scan: Array, stamp_s: float, state: State, reason: str, estimate: Estimate) -> Warp:
         lines = len(scan)
-        positions = positions_of(shift, lines)
+        positions = positions_of(estimate.shift, lines)
         # A turn that falls short of 360 degrees misses the sector where the previous turn just ended.
         self._image = place(scan, positions, scan if self._image is None else self._image)
-        per_line = confidence[np.arange(lines) * LINES // lines].astype(np.float32)
-        return Warp(stamp_s, state, reason, anchored, positions * (2 * np.pi / lines), per_line, self._image)
+        confidence = estimate.confidence[np.arange(lines) * LINES // lines].astype(np.float32)
+        return Warp(
+            stamp_s, state, reason, not reason, positions * (2 * np.pi / lines), confidence, self._image
+        )
+
+
+def _nurd_estimator(settings: OctSettings) -> Callable[[Array], Array] | None:
+    """What reads the Pearson map, for the methods that have one. The default needs no PyTorch."""
+    if settings.method == "default":
+        return None
+    if settings.method == "graph_search":
+        from endosight.oct.graph_search import best_shift
+
+        return best_shift
+    from endosight.oct.nurd_net import WEIGHTS, NurdNet
+
+    return NurdNet.load(Path(settings.weights or WEIGHTS)).shift

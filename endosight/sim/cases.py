@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from endosight.arrays import Array
 from endosight.io import mosaics
 from endosight.io.calibration import write_camera
-from endosight.io.output import StackWriter, staged
+from endosight.io.output import staged
+from endosight.io.stacks import TiffWriter
 from endosight.io.trajectories import write_trajectory
 from endosight.io.video import write_video
 from endosight.io.volumes import write_volume
@@ -19,20 +21,36 @@ from endosight.sim.anatomy import make_anatomy
 
 RATE_HZ = 25
 OCT_SHAPE = (512, 384)
-PRECESSION_RAD = np.radians(40)
+PRECESSION_DEG = {"still": 12, "robotic": 25, "internal": 80}
+"""As Liao et al. 2021 measured on their catheter."""
 
 
 def write_oct(
-    folder: Path, frames: int, seed: int, sliding_sheath: bool = False, force: bool = False
+    folder: Path,
+    frames: int,
+    seed: int,
+    sliding_sheath: bool = False,
+    scene: oct.Scene = "vessel",
+    force: bool = False,
 ) -> None:
-    """`scan.tif`, and the true angles in degrees as `truth.npy`."""
-    with staged(folder, ["scan.tif", "truth.npy"], force) as scratch:
-        rng = np.random.default_rng(seed)
-        angles_rad = oct.twisting_angles(rng, frames, OCT_SHAPE[0], PRECESSION_RAD)
-        np.save(scratch / "truth.npy", np.degrees(angles_rad).astype(np.float32))
-        with closing(StackWriter(scratch / "scan.tif", frames)) as stack:
-            for scan in progress(oct.scans(rng, angles_rad, OCT_SHAPE[1], sliding_sheath), "OCT", frames):
+    """`scan.tif` and its true angles in degrees, `truth.npy`. With a sliding sheath, also `ruler.tif`."""
+    rng = np.random.default_rng(seed)
+    precession_rad = np.radians(
+        PRECESSION_DEG["still" if scene == "still" else "internal" if sliding_sheath else "robotic"]
+    )
+
+    def record(path: Path, scene: oct.Scene) -> Array:
+        angles_rad = oct.twisting_angles(rng, frames, OCT_SHAPE[0], precession_rad, 0.5 * (scene == "wide"))
+        scans = oct.scans(rng, angles_rad, OCT_SHAPE[1], sliding_sheath, scene, catheter=seed)
+        with closing(TiffWriter(path, frames)) as stack:
+            for scan in progress(scans, "OCT", frames):
                 stack.append(scan)
+        return np.degrees(angles_rad).astype(np.float32)
+
+    with staged(folder, ["scan.tif", "truth.npy", "ruler.tif"], force) as scratch:
+        np.save(scratch / "truth.npy", record(scratch / "scan.tif", scene))
+        if sliding_sheath:
+            record(scratch / "ruler.tif", "ruler")
 
 
 def write_endoscopy(folder: Path, organ: Organ, frames: int, seed: int, force: bool = False) -> None:

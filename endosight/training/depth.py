@@ -1,32 +1,38 @@
 """The recipe of the depth network."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from torch import Tensor
 
-from endosight.localization.depth import pick_device
+from endosight.devices import pick_device
 from endosight.localization.depth_net import DepthNet
-from endosight.localization.settings import Device
 from endosight.progress import progress
-from endosight.training.depth_data import Sample, make_batch, render_samples
+from endosight.settings import Device
+from endosight.training.depth_data import make_batch, render_samples
+from endosight.training.loop import descend, save_weights
 
 BATCH_SIZE = 32
 PEAK_LEARNING_RATE = 4e-3
 
 
-def train_from_scratch(path: Path, views: int, steps: int, seed: int, device: Device) -> float:
+def train_depth(path: Path, views: int, steps: int, seed: int, device: Device) -> float:
     """Simulate, train, and write the weights. Returns the mean error over the last twentieth of the steps."""
     torch.manual_seed(seed)
     rng, target = np.random.default_rng(seed), pick_device(device)
     samples = list(progress(render_samples(rng, views), "Simulating", views))
     net = DepthNet()
-    errors = list(progress(train(net, samples, steps, rng, target), "Training", steps))
-    path.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in net.state_dict().items()}))
-    return float(np.mean(errors[-steps // 20 :]))
+
+    def step() -> tuple[Tensor, Tensor]:
+        batch = make_batch(rng, [samples[i] for i in rng.integers(len(samples), size=BATCH_SIZE)])
+        colour, valid, rays, truth = (tensor.to(target) for tensor in batch)
+        with torch.autocast(target.type, torch.bfloat16):
+            log_range, log_error = net(colour, valid, rays)
+        return depth_loss(log_range, log_error, truth, valid)
+
+    training = descend(net, target, step, steps, PEAK_LEARNING_RATE)
+    return save_weights(path, net, progress(training, "Training", steps))
 
 
 def depth_loss(log_range: Tensor, log_error: Tensor, truth: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
@@ -43,26 +49,3 @@ def depth_loss(log_range: Tensor, log_error: Tensor, truth: Tensor, valid: Tenso
     slopes = mean(error.diff(dim=2).abs(), valid[:, :, 1:] * valid[:, :, :-1]).mean()
     slopes = slopes + mean(error.diff(dim=3).abs(), valid[..., 1:] * valid[..., :-1]).mean()
     return absolute + slopes + 0.03 * likelihood, absolute.detach()
-
-
-def train(
-    net: DepthNet, samples: list[Sample], steps: int, rng: np.random.Generator, device: torch.device
-) -> Iterator[float]:
-    """Train `net` in place, and yield each step's error."""
-    net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, PEAK_LEARNING_RATE, total_steps=steps, pct_start=0.05, anneal_strategy="linear"
-    )
-    for _ in range(steps):
-        batch = make_batch(rng, [samples[i] for i in rng.integers(len(samples), size=BATCH_SIZE)])
-        colour, valid, rays, truth = (tensor.to(device) for tensor in batch)
-        with torch.autocast(device.type, torch.bfloat16):
-            log_range, log_error = net(colour, valid, rays)
-        loss, error = depth_loss(log_range, log_error, truth, valid)
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-        yield float(error)

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Path as PathMessage
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
@@ -58,6 +59,27 @@ def test_stabilizer_gives_the_commands_numbers(graph, oct_case, oct_result):
         np.diff([messages.seconds(warp.header.stamp) for warp in warps]), 0.02, atol=1e-5
     )
     assert camera.wait(30) == 0
+
+
+def test_stabilizer_takes_a_reference_and_the_position_at_each_stamp(graph, pullback_case):
+    warps = graph.listen(OctWarp, "oct/warp")
+    given = {"reference": pullback_case / "sheath.ref", "pullback_joint": "slide", "pullback_scale": -0.001}
+    graph.start("oct_stabilizer", mode="pullback", **given)
+    joints = graph.node.create_publisher(JointState, "joint_states", 10)
+    images = graph.node.create_publisher(Image, "oct/image_raw", 50)
+
+    def at(milliseconds):
+        return Header(stamp=Time(sec=5, nanosec=milliseconds * 10**6))
+
+    states = [JointState(header=at(t), name=["bend", "slide"], position=[9.0, t / 10]) for t in (0, 40)]
+    scans = tifffile.imread(pullback_case / "scan.tif")
+    sendings = (joints, states[0]), (joints, states[1]), (images, messages.to_image(scans[0], at(10)))
+    assert send_until(graph, warps, lambda w: w.pullback_position == pytest.approx(-0.001), *sendings).angles
+    for scan in scans[1:40]:
+        images.publish(messages.to_image(scan, at(900)))
+    graph.wait(lambda: sum(warp.header == at(900) for warp in warps) == 39)
+    assert warps[-1].anchored
+    assert np.isnan(warps[-1].pullback_position)
 
 
 def test_localizer_gives_the_commands_numbers(graph, airway_case, airway_result):

@@ -1,0 +1,59 @@
+"""A recorded OCT scan, with all that its files say about it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+from pathlib import Path
+from typing import TypeVar
+
+from endosight.arrays import Array
+from endosight.errors import InputError, blaming
+from endosight.io.frames import Frames, open_frames
+from endosight.io.positions import read_positions
+from endosight.oct.layout import Unwrapper
+from endosight.oct.settings import ScanSettings
+
+Model = TypeVar("Model", bound=ScanSettings)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """It can be read many times."""
+
+    path: Path
+    raw: str = ""
+    positions_file: Path | None = None
+
+    def open(self) -> Frames:
+        """The frames as they were recorded."""
+        return open_frames(self.path, raw=self.raw)
+
+    def complete(self, settings: Model) -> Model:
+        """The settings, with what the file states in place of those left at their defaults."""
+        given, fields = settings.model_dump(exclude_defaults=True), type(settings).model_fields
+        stated = {name: value for name, value in self.open().facts.items() if name in fields}
+        with blaming(self.path):
+            return settings.parse(stated | given)
+
+    def positions_m(self) -> Array | None:
+        """Each frame's place along the pullback, if it is known."""
+        frames = self.open()
+        if self.positions_file is None:
+            return frames.positions_m
+        positions_m = read_positions(self.positions_file)
+        if len(positions_m) != (count := frames.count or sum(1 for _ in frames)):
+            raise InputError(f"{self.positions_file}: holds {len(positions_m)} positions for {count} frames")
+        return positions_m
+
+    def each_position_m(self) -> Iterator[float]:
+        """As `positions_m`, and then NaN for ever."""
+        positions_m = self.positions_m()
+        return chain([] if positions_m is None else positions_m.tolist(), repeat(math.nan))
+
+    def polar(self, settings: ScanSettings) -> Iterator[Array]:
+        """The frames as polar scans."""
+        unwrapper = Unwrapper(self.complete(settings))
+        for frame, _ in self.open():
+            with blaming(self.path):
+                yield unwrapper.scan(frame)
