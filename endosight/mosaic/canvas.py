@@ -51,6 +51,10 @@ class Canvas:
             )
             weight += above
 
+    def erase(self) -> None:
+        """Forget what was painted, but not its bounds."""
+        self._tiles.clear()
+
     @property
     def picture_from_mosaic(self) -> Array:
         """The homography to the pixels of `picture()`."""

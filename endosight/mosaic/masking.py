@@ -29,14 +29,10 @@ class Glance:
     tissue: Array
     """`field`, less the glints."""
 
-    provisional: bool
-    """Whether the overlays are still unknown."""
-
     def merit(self) -> Array:
         """How much each pixel deserves to be in the mosaic, from 0 to 255. The middle is best lit."""
         inset_px = cv2.distanceTransform(np.pad(self.field, 1), cv2.DIST_L2, 3)[1:-1, 1:-1] - 2
         central = np.clip(inset_px / (0.4 * min(inset_px.shape)), 0, 1)
-        central /= 4 if self.provisional else 1
         # A glint counts for little, so that another view of its place shows instead.
         return np.ceil(central * np.maximum(cv2.blur(self.tissue, (5, 5)), 100)).astype(np.uint8)
 
@@ -60,7 +56,17 @@ class Masker:
         field = self._field & self._overlays.clear
         tissue = field & off_glints(small)
         detail = local_contrast(self._green, tissue, CONTRAST_WINDOW_PX)
-        return Glance(detail, field, tissue, provisional=self._overlays.lessons < OVERLAY_LESSONS)
+        return Glance(detail, field, tissue)
+
+    @property
+    def knows_overlays(self) -> bool:
+        """Whether the tissue has moved far enough to tell them from it."""
+        return self._overlays.lessons >= OVERLAY_LESSONS
+
+    def revise(self, earlier: Glance) -> Glance:
+        """An earlier glance, less the overlays that have been learnt since."""
+        clear = self._overlays.clear
+        return Glance(earlier.detail, earlier.field & clear, earlier.tissue & clear)
 
     def moved(self, step_px: Array) -> None:
         """Take the tissue's motion up to the latest glance."""

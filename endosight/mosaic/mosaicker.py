@@ -51,6 +51,8 @@ class Mosaicker:
         self._pose: Array = np.eye(3)
         self._step: Array = np.eye(3)
         self._misses = self._unpainted = 0
+        self._draft: tuple[Array, Glance] | None = None
+        """The first view, until it can be painted without the overlays."""
 
     def process(self, frame: Array, stamp_s: float) -> Placement:
         """Place one grey or BGR frame."""
@@ -65,10 +67,14 @@ class Mosaicker:
             self._misses += 1
             return Placement(stamp_s, "lost", reason)
 
+        if self._draft and self._masker.knows_overlays:
+            self.canvas.erase()
+            self._paint(self._draft[0], self._masker.revise(self._draft[1]), np.eye(3))
+            self._draft, self._unpainted = None, REPAINT_EVERY_FRAMES
         self._advance(match.mosaic_from_frame, glance)
         self._unpainted += 1
         if self._keep(match, glance) or self._unpainted >= REPAINT_EVERY_FRAMES:
-            self._paint(frame, glance)
+            self._paint(frame, glance, self._pose)
         return Placement(stamp_s, "tracking", "", self._full_size(self._pose), match.inliers)
 
     def _reduce(self, frame: Array) -> Array:
@@ -89,7 +95,8 @@ class Mosaicker:
         if len(first.corners) < 2 * MIN_INLIERS:
             return Placement(stamp_s, "searching", "the view has too little detail to start a mosaic")
         self._keyframes.append(first)
-        self._paint(frame, glance)
+        self._paint(frame, glance, self._pose)
+        self._draft = frame.copy(), glance
         return Placement(stamp_s, "tracking", "", np.eye(3), len(first.corners))
 
     def _locate(self, glance: Glance) -> Match | None:
@@ -133,9 +140,9 @@ class Mosaicker:
         self._keyframes.append(Keyframe(glance, self._pose))
         return True
 
-    def _paint(self, frame: Array, glance: Glance) -> None:
+    def _paint(self, frame: Array, glance: Glance, pose: Array) -> None:
         merit = cv2.resize(glance.merit(), frame.shape[1::-1])
-        self.canvas.paint(frame, merit, self._full_size(self._pose))
+        self.canvas.paint(frame, merit, self._full_size(pose))
         self._unpainted = 0
 
     def _full_size(self, pose: Array) -> Array:
