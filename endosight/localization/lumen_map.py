@@ -20,7 +20,7 @@ VOXEL_M = {"airway": 0.6e-3, "colon": 1.2e-3}
 MARGIN_VOXELS = 10
 """How far into the tissue the field reaches."""
 MAX_VOXELS = 200_000_000
-STAIRCASE_BLUR_VOXELS = 0.8
+STAIRCASE_BLUR_VOXELS = 1.0
 MIN_RADIUS_M = 1.5e-3
 
 
@@ -96,6 +96,8 @@ def _resample(mask: Volume, voxel_m: float) -> tuple[Array, Array]:
     ct_from_grid = np.diag([voxel_m, voxel_m, voxel_m, 1])
     ct_from_grid[:3, 3] = origin_m
     smooth = ndimage.gaussian_filter(mask.values, STAIRCASE_BLUR_VOXELS, output=np.float32)
+    # A blur alone would shrink the thin branches away. Adding back what it took, blurred too, keeps them.
+    smooth += ndimage.gaussian_filter(mask.values - smooth, STAIRCASE_BLUR_VOXELS)
     index_from_grid = np.linalg.solve(mask.ct_from_index, ct_from_grid)
     size = tuple(shape.astype(int))
     return ndimage.affine_transform(smooth, index_from_grid, output_shape=size, order=1), origin_m
