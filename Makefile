@@ -22,13 +22,16 @@ export PATH := $(VENV)/bin:$(PATH)
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 IN_WORKSPACE := source $(BUILD)/install/local_setup.bash &&
 
-.PHONY: demo test lint build reference
+.PHONY: demo test bench lint build reference
 
 demo: build
 	@$(IN_WORKSPACE) python -m endosight_nodes.demo
 
 test: lint build
 	$(IN_WORKSPACE) pytest $(TESTS)
+
+bench: build
+	@$(IN_WORKSPACE) python -m benchmarks $(BENCH)
 
 lint: $(VENV)/installed
 	ruff check .

@@ -7,8 +7,6 @@
     min_confidence: 0.7
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
-    # How many cores the numerical libraries may take. At least 1, at most 64.
-    threads: 1
     # The patient's map, from `endosight map build`. Required.
     map: ""
     # A TUM file whose first line is the first frame's pose. Without it, publish `endoscope/initial_pose`.

@@ -11,8 +11,6 @@
     max_megapixels: 150.0
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
-    # How many cores the numerical libraries may take. At least 1, at most 64.
-    threads: 1
     # The folder in which `~/save` makes a new folder for each mosaic.
     output: "."
     # The longest side of the live picture. At least 64, at most 4096.

@@ -24,8 +24,6 @@
     weights: ""
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
-    # How many cores the numerical libraries may take. At least 1, at most 64.
-    threads: 1
     # The catheter's sheath reference for mode pullback, from `endosight oct calibrate`.
     reference: ""
     # The joint in `joint_states` that reports the pullback's position, if there is one.

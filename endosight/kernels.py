@@ -10,4 +10,5 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(signatures: str | list[Any]) -> Callable[[Function], Function]:
     """Compile on import, so that no live frame waits for it, and keep the result on disk."""
-    return numba.njit(signatures, cache=True, fastmath=True, nogil=True, error_model="numpy")
+    compiler: Any = numba.njit(signatures, cache=True, fastmath=True, nogil=True, error_model="numpy")
+    return compiler

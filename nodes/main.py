@@ -24,12 +24,12 @@ def main(name: str) -> None:
     stop_signals: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda number, _: stop_signals.append(number))
+    limit_threads(1)  # So that several nodes can share the cores. Making a node imports NumPy.
     network.apply_defaults()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name, automatically_declare_parameters_from_overrides=True)
     try:
         parameters = _read_parameters(node, PARAMETERS[name])
-        limit_threads(getattr(parameters, "threads", 1))
         task = importlib.import_module(f".{name}", __package__).start(node, parameters)
         node.get_logger().info(network.describe())
         executor = SingleThreadedExecutor()

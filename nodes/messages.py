@@ -20,6 +20,7 @@ from endosight.poses import pose_from_values, values_from_pose
 ENCODINGS = {
     ("uint8", 1): "mono8",
     ("uint16", 1): "mono16",
+    ("int16", 1): "16SC1",
     ("float32", 1): "32FC1",
     ("float64", 1): "64FC1",
     ("uint8", 3): "bgr8",

@@ -14,9 +14,6 @@ class InputParameters(Settings):
     queue_frames: int = Field(64, ge=1, le=2000)
     """How many images may wait to be processed before the oldest is dropped."""
 
-    threads: int = Field(1, ge=1, le=64)
-    """How many cores the numerical libraries may take."""
-
 
 class OctParameters(InputParameters, OctSettings):
     """Parameters of `oct_stabilizer`."""

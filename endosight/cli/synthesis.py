@@ -37,8 +37,8 @@ def simulate(
 
 def train_depth(
     out: OutFile,
-    views: Annotated[int, typer.Option(min=1, help="How many pictures to simulate.")] = 48_000,
-    steps: Annotated[int, typer.Option(min=40, help="How many batches to train on.")] = 30_000,
+    views: Annotated[int, typer.Option(min=1, help="How many pictures to simulate.")] = 40_000,
+    steps: Annotated[int, typer.Option(min=40, help="How many batches to train on.")] = 20_000,
     seed: Seed = 0,
     device: TrainingDevice = "auto",
     force: Force = False,

@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and error on simulated input: `make bench`."""
