@@ -54,7 +54,10 @@ def test_stabilizer_gives_the_commands_numbers(graph, oct_case, oct_result):
 
     np.testing.assert_allclose(np.degrees([warp.angles for warp in warps]), angles_deg, atol=1e-3)
     stack = [messages.from_image(image) for image in images]
-    np.testing.assert_array_equal(stack, tifffile.imread(oct_result / "stabilized.tif"))
+    # The angles' last bits vary between processes, which rounds a few pixels in a million the other way.
+    difference = np.array(stack, int) - tifffile.imread(oct_result / "stabilized.tif")
+    assert np.abs(difference).max() <= 1
+    assert np.count_nonzero(difference) < 1e-4 * difference.size
     np.testing.assert_allclose(
         np.diff([messages.seconds(warp.header.stamp) for warp in warps]), 0.02, atol=1e-5
     )
