@@ -126,10 +126,10 @@ class Client:
 def connected(recording: Recording) -> Iterator[Client]:
     """Start the recording's node in a private domain, with default parameters."""
     command = demo.command(NODES[recording.pipeline][0], parameters=_map_and_start(recording))
-    with private_domain() as confinement:
+    with private_domain() as confinement, tempfile.TemporaryDirectory() as scratch:
         os.environ.update(confinement)
         rclpy.init()
-        process = subprocess.Popen([*command, "--log-level", "error"])
+        process = subprocess.Popen([*command, "--log-level", "error"], cwd=scratch)
         try:
             yield Client(recording, process.pid)
         finally:

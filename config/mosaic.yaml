@@ -11,7 +11,7 @@
     max_megapixels: 150.0
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
-    # The folder in which `~/save` makes a new folder for each mosaic.
+    # Where `~/save` makes a new folder for each mosaic. An unsaved one goes there when the node ends.
     output: "."
     # The longest side of the live picture. At least 64, at most 4096.
     picture_px: 1024

@@ -21,6 +21,7 @@ from endosight.io.video import is_live, read_live
 from . import diagnostics
 from .messages import to_camera_info, to_image
 from .settings import CameraParameters
+from .task import Task
 
 HISTORY = QoSProfile(depth=64)
 TICK_S = 0.002
@@ -28,7 +29,7 @@ SETTLING_S = 0.5
 """A subscriber is counted here a little before its own side is ready."""
 
 
-class CameraTask:
+class CameraTask(Task):
     """Publishes a live source, or a recording once through, as `image_raw` and `camera_info`."""
 
     def __init__(self, node: Node, parameters: CameraParameters) -> None:

@@ -26,6 +26,7 @@ from endosight_ros.msg import MosaicStatus, OctWarp
 
 from .messages import from_image, from_pose, seconds
 from .settings import MonitorParameters
+from .task import Task
 from .topics import LATCHED, RESULTS
 
 QUIET_S = 2.0
@@ -34,7 +35,7 @@ MIN_TRACKED_SHARE = 0.9
 PIPELINES = {"oct": "/oct_stabilizer", "endoscope": "/localizer", "microscope": "/mosaicker"}
 
 
-class MonitorTask:
+class MonitorTask(Task):
     """Ends when all three streams have, with a table of figures and a picture of each."""
 
     def __init__(self, node: Node, parameters: MonitorParameters) -> None:

@@ -34,8 +34,11 @@ def main(name: str) -> None:
         node.get_logger().info(network.describe())
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        while not stop_signals and task.running():
-            executor.spin_once(timeout_sec=0.1)
+        try:
+            while not stop_signals and task.running():
+                executor.spin_once(timeout_sec=0.1)
+        finally:
+            task.finish()
     except InputError as error:
         sys.exit(f"{name}: {error}")
     finally:

@@ -51,12 +51,18 @@ class MosaicTask(PipelineTask):
         self._mosaicker = Mosaicker(self._parameters)
         self._placements: list[Placement] = []
         self._unshown: Header | None = None
+        self._unsaved = False
+
+    def finish(self) -> None:
+        """Save the mosaic if it has changed."""
+        if self._unsaved:
+            self.node.get_logger().info(f"Saved the mosaic in {self._save()}")
 
     def _announce(self, placement: Placement, header: Header) -> None:
         self._placements.append(placement)
         pose = placement.mosaic_from_frame
         if pose is not None:
-            self._unshown = header
+            self._unshown, self._unsaved = header, True
         (left, top), (right, bottom) = self._mosaicker.canvas.bounds.tolist()
         message = status_message(
             MosaicStatus,
@@ -81,14 +87,18 @@ class MosaicTask(PipelineTask):
             self._unshown = None
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        folder = new_folder(Path(self._parameters.output), "mosaic")
         try:
-            with staged(folder, mosaics.FILES) as scratch:
-                save_mosaic(scratch, self._mosaicker.canvas, self._placements)
-            response.success, response.message = True, str(folder)
+            response.success, response.message = True, str(self._save())
         except InputError as error:
             response.message = str(error)
         return response
+
+    def _save(self) -> Path:
+        folder = new_folder(Path(self._parameters.output), "mosaic")
+        with staged(folder, mosaics.FILES) as scratch:
+            save_mosaic(scratch, self._mosaicker.canvas, self._placements)
+        self._unsaved = False
+        return folder
 
 
 start = MosaicTask

@@ -14,10 +14,11 @@ from endosight.errors import InputError
 
 from . import diagnostics
 from .messages import from_image
+from .task import Task
 from .topics import MatchedSubscription
 
 
-class PipelineTask(ABC):
+class PipelineTask(Task, ABC):
     """Feeds a topic's images to `process`. A bad image is reported, not fatal."""
 
     def __init__(self, node: Node, topic: str, queue_frames: int) -> None:
@@ -37,10 +38,6 @@ class PipelineTask(ABC):
     @abstractmethod
     def reset(self) -> None:
         """Start afresh."""
-
-    def running(self) -> bool:
-        """A pipeline runs until it is stopped."""
-        return True
 
     def on_image(self, image: Image) -> None:
         """Process one message."""

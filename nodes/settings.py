@@ -51,7 +51,7 @@ class MosaickerParameters(InputParameters, MosaicSettings):
     """Parameters of `mosaicker`."""
 
     output: str = "."
-    """The folder in which `~/save` makes a new folder for each mosaic."""
+    """Where `~/save` makes a new folder for each mosaic. An unsaved one goes there when the node ends."""
 
     picture_px: int = Field(1024, ge=64, le=4096)
     """The longest side of the live picture."""

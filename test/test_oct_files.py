@@ -157,16 +157,23 @@ def test_evaluate_agrees_with_the_run_and_adds_the_true_error(endosight, oct_cas
     assert own["before"]["precession_deg"] == pytest.approx(own["before"]["true_precession_deg"], rel=0.3)
 
 
-def test_positions_survive_a_spreadsheet(tmp_path):
-    (tmp_path / "log.csv").write_text(
-        'time, "Position",\n0,0.1,\n\n1,1.5E-01,\n,,\n', "utf-8-sig", newline="\r\n"
-    )
+@pytest.mark.parametrize(
+    "text",
+    [
+        'time, "Position",\n0,0.1,\n\n1,1.5E-01,\n,,\n',
+        "Log of the stage\n\ntime;position\n0;0,1\n1;0,15\n",
+        "position\ttime\n0.1\t0\n0.15\t1\n",
+        "position\n0,1\n0,15\n",
+    ],
+)
+def test_positions_survive_a_spreadsheet(tmp_path, text):
+    (tmp_path / "log.csv").write_text(text, "utf-8-sig", newline="\r\n")
     assert read_positions(tmp_path / "log.csv").tolist() == [0.1, 0.15]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("time;position\n0;0,1\n", "commas"), ("position\n0,1\n", "line 2"), ("position\n0\n54\n", "in metres")],
+    [("time,z\n0,1\n", "named position"), ("time,position\n0,0,1\n", "line 2"), ("position\n0\n54\n", "span")],
 )
 def test_bad_positions_name_the_cause(tmp_path, text, cause):
     (tmp_path / "log.csv").write_text(text)

@@ -12,8 +12,8 @@ from endosight.errors import InputError, blaming, reading
 def read_camera(path: Path) -> Camera:
     """Read a calibration. Rectification and projection are not needed."""
     with reading(path, "ROS camera calibration", yaml.YAMLError, TypeError, ValueError), blaming(path):
-        entries = yaml.safe_load(path.read_bytes())
         try:
+            entries = yaml.safe_load(path.read_bytes())
             return Camera(
                 int(entries["image_width"]),
                 int(entries["image_height"]),
@@ -21,6 +21,9 @@ def read_camera(path: Path) -> Camera:
                 str(entries["distortion_model"]),
                 np.array(entries["distortion_coefficients"]["data"], float).ravel(),
             )
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise InputError(f"line {line}: not valid YAML: {error.problem}") from error
         except KeyError as error:
             raise InputError(f"the calibration lacks {error}") from error
 

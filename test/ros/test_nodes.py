@@ -135,7 +135,7 @@ def test_mosaicker_gives_the_commands_numbers(graph, microscope_case, microscope
     assert not graph.call("mosaicker/save").success
 
 
-def test_large_best_effort_images_arrive_and_a_bad_one_is_survived(graph, microscope_case):
+def test_large_images_arrive_a_bad_one_is_survived_and_stopping_saves(graph, microscope_case, tmp_path):
     statuses, reports = (
         graph.listen(MosaicStatus, "microscope/status"),
         graph.listen(DiagnosticArray, "/diagnostics"),
@@ -144,7 +144,7 @@ def test_large_best_effort_images_arrive_and_a_bad_one_is_survived(graph, micros
     def reported(words):
         return [status for report in reports for status in report.status if words in status.message]
 
-    graph.start("mosaicker")
+    process = graph.start("mosaicker", output=tmp_path)
     graph.wait(lambda: reported("nothing publishes /microscope/image_raw"))
     camera = graph.node.create_publisher(Image, "microscope/image_raw", qos_profile_sensor_data)
     graph.wait(lambda: reported("no image arrives"))
@@ -155,6 +155,10 @@ def test_large_best_effort_images_arrive_and_a_bad_one_is_survived(graph, micros
     assert reported("0 bytes")[0].level == DiagnosticStatus.ERROR
     frame = messages.to_image(cv2.imread(str(microscope_case / "mosaic.png"))[:1080, :1920], Header())
     assert send_until(graph, statuses, lambda s: s.placed, (camera, frame)).inliers > 50
+
+    demo.stop(process)
+    [saved] = tmp_path.glob("*/mosaic.png")
+    assert cv2.imread(str(saved)).shape[1] >= 1920
 
 
 def test_localizer_publishes_no_pose_until_calibrated_and_started(graph, airway_case):
