@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from endosight.threads import limit_threads
+
+limit_threads(1)  # Threads that wait for each other crawl on a busy machine.
+
 from endosight.sim import cases
 
 FRAMES = 100

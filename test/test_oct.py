@@ -52,7 +52,7 @@ def test_empty_sectors_and_stick_slip_are_followed_with_honest_confidence():
     near = np.abs(error - error.mean()) < np.radians(2)
     confidence = np.array([warp.confidence for warp in warps[20:]])
     assert near[confidence > 0.95].mean() > 0.98
-    assert near.mean() > confidence.mean() > near.mean() - 0.1
+    assert 1 - confidence.mean() == pytest.approx((~near).mean(), rel=0.6)
     assert (~near)[confidence < np.quantile(confidence, 0.1)].mean() > 2 * (~near).mean()
 
 

@@ -173,7 +173,11 @@ def test_positions_survive_a_spreadsheet(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("time,z\n0,1\n", "named position"), ("time,position\n0,0,1\n", "line 2"), ("position\n0\n54\n", "span")],
+    [
+        ("time,z\n0,1\n", "named position"),
+        ("time,position\n0,0,1\n", "line 2"),
+        ("position\n0\n54\n", "span"),
+    ],
 )
 def test_bad_positions_name_the_cause(tmp_path, text, cause):
     (tmp_path / "log.csv").write_text(text)

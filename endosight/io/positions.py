@@ -17,7 +17,9 @@ def read_positions(path: Path) -> Array:
     """Each frame's position. Other columns, and any title above the header, are ignored."""
     with reading(path, "UTF-8 CSV file", UnicodeError, csv.Error):
         lines = path.read_text("utf-8-sig").splitlines()
-        first, header = next(((n, h) for n, h in enumerate(map(HEADER.search, lines)) if h), (len(lines), None))
+        first, header = next(
+            ((n, h) for n, h in enumerate(map(HEADER.search, lines)) if h), (len(lines), None)
+        )
         delimiter = (header and (header[1] or header[2])) or ";"
         table = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
         rows = [(first + table.line_num, row) for row in table if "".join(row).strip()]

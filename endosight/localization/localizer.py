@@ -28,7 +28,7 @@ MAX_SIGMA_M = 5e-3
 SIGMA_INFLATION = 2.5
 """Depth errors persist from frame to frame, so the filter underrates its own error by about this much."""
 MAX_UNSEEN_S = 0.2
-MAX_UNCONFIRMED_S = 1.0
+MAX_UNCONFIRMED_S = 3.0
 RETURN_LIKENESS = 0.7
 
 State = Literal["searching", "tracking", "lost"]
@@ -109,7 +109,8 @@ class Localizer:
             return self._refuse(stamp_s, "track was lost; return to the last place, or give a new start pose")
         depth = self._estimator.estimate(*standard)
         fit = align(self.lumen, depth, prior)
-        self._confidence += (fit.agreement - self._confidence) * (CONFIDENCE_GAIN if self._confirmed else 1)
+        gain = CONFIDENCE_GAIN if self._is_unbroken(stamp_s) else 1
+        self._confidence += gain * (fit.agreement - self._confidence)
 
         fits = fit.agreement >= MIN_AGREEMENT
         sighting = Sighting(stamp_s, fit.belief if fits else prior, texture, fit.range_m)
@@ -150,16 +151,22 @@ class Localizer:
         """The belief before seeing the depth, if there is one, and whether the texture gave it."""
         if self._latest is None or self._confirmed is None:
             return start, False
-        if (
-            _elapsed_s(self._confirmed, stamp_s) > MAX_UNCONFIRMED_S
-            or _elapsed_s(self._latest, stamp_s) > MAX_UNSEEN_S
-        ):
+        if not self._is_unbroken(stamp_s):
             # One tube looks much like another, so only the very same texture proves a return.
             found = advance(self._confirmed, texture, MAX_UNSEEN_S)
             return (found[0], True) if found and found[1] >= RETURN_LIKENESS else (None, False)
         elapsed_s = _elapsed_s(self._latest, stamp_s)
         found = advance(self._latest, texture, elapsed_s)
         return (found[0], True) if found else (coast(self._latest, elapsed_s), False)
+
+    def _is_unbroken(self, stamp_s: float) -> bool:
+        """Whether the views since the last pose lead up to this one."""
+        return (
+            self._latest is not None
+            and self._confirmed is not None
+            and _elapsed_s(self._confirmed, stamp_s) <= MAX_UNCONFIRMED_S
+            and _elapsed_s(self._latest, stamp_s) <= MAX_UNSEEN_S
+        )
 
     def _refuse(self, stamp_s: float, reason: str, confidence: float = 0.0) -> Fix:
         return Fix(stamp_s, "lost" if self._confirmed else "searching", reason, confidence)

@@ -11,7 +11,7 @@ from endosight.localization.depth_net import DepthNet
 from endosight.progress import progress
 from endosight.settings import Device
 from endosight.training.depth_data import make_batch, render_samples
-from endosight.training.loop import descend, save_weights
+from endosight.training.loop import descend, reduced_precision, save_weights
 
 BATCH_SIZE = 32
 PEAK_LEARNING_RATE = 4e-3
@@ -27,7 +27,7 @@ def train_depth(path: Path, views: int, steps: int, seed: int, device: Device) -
     def step() -> tuple[Tensor, Tensor]:
         batch = make_batch(rng, [samples[i] for i in rng.integers(len(samples), size=BATCH_SIZE)])
         colour, valid, rays, truth = (tensor.to(target) for tensor in batch)
-        with torch.autocast(target.type, torch.bfloat16):
+        with reduced_precision(target):
             log_range, log_error = net(colour, valid, rays)
         return depth_loss(log_range, log_error, truth, valid)
 

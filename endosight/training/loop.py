@@ -28,6 +28,12 @@ def descend(
         yield float(error.detach())
 
 
+def reduced_precision(device: torch.device) -> torch.autocast:
+    """A context that computes in bfloat16, except on the older CPUs for which that is far slower."""
+    quick = device.type == "cuda" or torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.autocast(device.type, torch.bfloat16, enabled=quick)
+
+
 def save_weights(path: Path, net: nn.Module, training: Iterable[float]) -> float:
     """Run `training` to its end and write the weights. Returns the mean error over its last twentieth."""
     errors = list(training)

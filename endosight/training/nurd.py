@@ -15,7 +15,7 @@ from endosight.oct.nurd_net import NurdNet
 from endosight.progress import progress
 from endosight.settings import Device
 from endosight.training import nurd_data
-from endosight.training.loop import descend, save_weights
+from endosight.training.loop import descend, reduced_precision, save_weights
 
 BATCH_SIZE = 12
 PEAK_LEARNING_RATE = 4e-3
@@ -55,7 +55,7 @@ def train_nurd(
         net.train(not fine_tune and next(done) < SETTLING_SHARE * steps)
         columns = zip(*(distorter.draw() for _ in range(BATCH_SIZE)), strict=True)
         maps, truth = (torch.from_numpy(np.array(column)).to(target) for column in columns)
-        with torch.autocast(target.type, torch.bfloat16):
+        with reduced_precision(target):
             found = net(maps)
         return nurd_loss(found, truth)
 
