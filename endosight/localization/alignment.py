@@ -24,6 +24,8 @@ OCCLUSION = 0.3
 RETRY_BELOW = 0.7
 RETRY_VOXELS = (-3.4, -1.7, 1.7, 3.4)
 RETRY_MARGIN = 0.1
+RETRY_ACCEPTED = 0.75
+"""Where every place fits badly, the least bad of them would lead the camera astray."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def align(lumen: LumenMap, depth: Depth, prior: Belief) -> Alignment:
             moved = prior.ct_from_camera.copy()
             moved[:3, 3] += voxels * lumen.voxel_m * moved[:3, 2]
             other = _fit(lumen, depth, Belief(moved, looser))
-            best = other if other.agreement > best.agreement + RETRY_MARGIN else best
+            if other.agreement > max(best.agreement + RETRY_MARGIN, RETRY_ACCEPTED):
+                best = other
     return best
 
 

@@ -21,6 +21,8 @@ from endosight.localization.virtual import probe
 
 START_DOUBT = spread(1.5e-3, np.radians(5))
 START_TRIES = 5
+START_AGREEMENT = 0.85
+"""A start has no history to vouch for it, and many a wrong place fits one view fairly well."""
 MIN_FIELD_SHARE = 0.1
 MIN_AGREEMENT = 0.5
 CONFIDENCE_GAIN = 0.15
@@ -112,7 +114,7 @@ class Localizer:
         gain = CONFIDENCE_GAIN if self._is_unbroken(stamp_s) else 1
         self._confidence += gain * (fit.agreement - self._confidence)
 
-        fits = fit.agreement >= MIN_AGREEMENT
+        fits = fit.agreement >= (MIN_AGREEMENT if self._confirmed else START_AGREEMENT)
         sighting = Sighting(stamp_s, fit.belief if fits else prior, texture, fit.range_m)
         if followed or (fits and self._confirmed):
             self._latest = sighting
