@@ -10,6 +10,7 @@ string reason               # Why the frame was rejected. Empty if all is well.
 
 bool placed
 float64[9] homography       # Row-major, from the frame's pixels to mosaic coordinates. NaN unless placed.
+                            # Loops that close later correct it; a saved mosaic has the final ones.
 uint32 piece                # The connected part of the mosaic that the homography leads into.
 uint32 inliers              # Tracked points that support the homography.
 

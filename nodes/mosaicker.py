@@ -63,7 +63,7 @@ class MosaicTask(PipelineTask):
         pose = placement.mosaic_from_frame
         if pose is not None:
             self._unshown, self._unsaved = header, True
-        (left, top), (right, bottom) = self._mosaicker.canvas.bounds.tolist()
+        (left, top), (right, bottom) = self._mosaicker.painter.bounds.tolist()
         message = status_message(
             MosaicStatus,
             header,
@@ -80,10 +80,11 @@ class MosaicTask(PipelineTask):
         self._statuses.publish(message)
 
     def _show(self) -> None:
-        canvas, header = self._mosaicker.canvas, self._unshown
-        if header and self._picture.offer(
-            lambda: to_image(canvas.picture(self._parameters.picture_px), header)
-        ):
+        painter, header = self._mosaicker.painter, self._unshown
+        shown = header and self._picture.offer(
+            lambda: to_image(painter.preview(self._parameters.picture_px), header)
+        )
+        if shown and not painter.preview_is_behind:
             self._unshown = None
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -96,7 +97,7 @@ class MosaicTask(PipelineTask):
     def _save(self) -> Path:
         folder = new_folder(Path(self._parameters.output), "mosaic")
         with staged(folder, mosaics.FILES) as scratch:
-            save_mosaic(scratch, self._mosaicker.canvas, self._placements)
+            save_mosaic(scratch, self._mosaicker, self._mosaicker.painter.picture(), self._placements)
         self._unsaved = False
         return folder
 

@@ -6,7 +6,8 @@ from endosight.errors import InputError
 from endosight.evaluation import placement_error_px
 from endosight.mosaic.bump import bump, degenerate
 from endosight.mosaic.canvas import Canvas
-from endosight.mosaic.homography import fit, project, translation
+from endosight.mosaic.graph import Anchored, PoseGraph
+from endosight.mosaic.homography import fit, outline, project, translation
 from endosight.mosaic.mosaicker import Mosaicker
 from endosight.mosaic.settings import MosaicSettings
 from endosight.sim import cortex
@@ -48,8 +49,8 @@ def test_rim_caption_and_glints_are_neither_tracked_nor_painted(scene):
     mosaicker, placements = build(frames)
     assert error_px(placements, poses) < 0.5
 
-    to_picture = mosaicker.canvas.picture_from_mosaic @ np.linalg.inv(poses[0])
-    picture = mosaicker.canvas.picture()
+    to_picture = mosaicker.painter.picture_from_mosaic @ np.linalg.inv(poses[0])
+    picture = mosaicker.painter.picture()
     expected = cv2.warpPerspective(scene, to_picture, picture.shape[1::-1])
     swept = np.s_[240:500, 220:900]
     assert np.abs(picture[swept].astype(int) - expected[swept]).max() < 60
@@ -64,11 +65,42 @@ def test_bump_is_rejected_and_the_place_is_found_again_turned_and_zoomed(scene):
     assert error_px(placements[:90] + placements[93:], np.delete(poses, np.s_[90:93], axis=0)) < 0.6
 
 
+def test_closing_a_loop_corrects_the_frames_before_and_the_live_picture(scene):
+    turns = np.linspace(0, 2.2 * np.pi, 200)
+    poses = np.array([translation(640 + 560 * np.cos(turn), 460 + 420 * np.sin(turn)) for turn in turns])
+    mosaicker, placements = Mosaicker(), []
+    for index, frame in enumerate(film(scene, poses)):
+        placements.append(mosaicker.process(frame, 0))
+        if index % 20 == 0:
+            mosaicker.painter.preview(300)
+    final = np.array([mosaicker.pose_of(placement.place) for placement in placements])
+    assert placement_error_px(final, poses, SHAPE) < min(0.3, error_px(placements, poses) / 2)
+
+    for _ in range(20):
+        preview = mosaicker.painter.preview(4000)
+    assert not mosaicker.painter.preview_is_behind
+    np.testing.assert_array_equal(preview, mosaicker.painter.picture())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pose_graph_recovers_the_poses_that_its_links_came_from(seed):
+    rng, graph = np.random.default_rng(seed), PoseGraph(SHAPE)
+    size = np.array([[0.1, 0.1, 150], [0.1, 0.1, 150], [5e-5, 5e-5, 0]])
+    true = np.eye(3) + size * np.r_[np.zeros((1, 3, 3)), rng.normal(size=(5, 3, 3))]
+    for node, pose in enumerate(true):
+        graph.add(pose + (node > 0) * size * rng.normal(0, 0.03, (3, 3)))
+        for other in range(max(node - 2, 0), node):
+            graph.link(
+                node, Anchored(other, np.linalg.solve(true[other], pose)), rng.uniform(0, 500, (30, 2))
+            )
+    assert np.abs(project(graph.relaxed(), outline(SHAPE)) - project(true, outline(SHAPE))).max() < 0.01
+
+
 def test_unrelated_views_are_never_placed(scene):
     elsewhere = cortex.cortex(np.random.default_rng(9))
     mosaicker, placements = build(film(scene, pan(5)) + film(elsewhere, pan(12, (90, 40))))
     assert {placement.state for placement in placements[5:]} == {"lost"}
-    assert mosaicker.canvas.picture().shape[1] < 760
+    assert mosaicker.painter.picture().shape[1] < 760
 
 
 def test_mosaic_waits_for_a_view_with_detail(scene):
@@ -81,7 +113,7 @@ def test_mosaic_waits_for_a_view_with_detail(scene):
 def test_mosaic_stops_growing_at_its_limit(scene):
     mosaicker, placements = build(film(scene, pan(60)), max_megapixels=0.5)
     assert "max_megapixels" in placements[-1].reason
-    assert mosaicker.canvas.picture()[..., 0].size <= 0.5e6
+    assert mosaicker.painter.picture()[..., 0].size <= 0.5e6
 
 
 def test_change_of_frame_size_is_refused(scene):
@@ -116,8 +148,8 @@ def test_canvas_grows_in_any_direction_and_favours_the_newest_view(scene):
     canvas.paint(scene[:300, :400], merit, translation(-700, -290))
     for shade in 0, 200, 200, 200:
         canvas.paint(np.full((300, 400, 3), shade, np.uint8), merit, np.eye(3))
-    picture = canvas.picture()
-    assert picture.shape == (590, 1100, 3)
+    bounds = np.array([[-700, -290], [400, 300]])
+    picture = canvas.picture(bounds)
     np.testing.assert_array_equal(picture[:300, :400], scene[:300, :400])
     assert picture[290:, 700:].min() >= 195
-    assert canvas.picture(220).shape == (118, 220, 3)
+    assert canvas.picture(bounds, 220).shape == (118, 220, 3)

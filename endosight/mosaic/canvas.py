@@ -22,18 +22,10 @@ class Canvas:
     def __init__(self) -> None:
         self._tiles: dict[tuple[int, int], tuple[Array, Array]] = {}
         """Per tile, its BGR colour and the weight of the views behind each pixel."""
-        self.bounds = np.array([[0, 0], [1, 1]])
-        """The first pixel (x, y), and the one past the last."""
-
-    def bounds_with(self, mosaic_from_frame: Array, shape: tuple[int, ...]) -> Array:
-        """What `bounds` would be after painting such a frame."""
-        low, high = _footprint(mosaic_from_frame, shape)
-        return np.array([np.minimum(self.bounds[0], low), np.maximum(self.bounds[1], high)])
 
     def paint(self, frame: Array, merit: Array, mosaic_from_frame: Array) -> None:
         """Blend in a BGR frame. `merit` rates each of its pixels from 0 (unusable) to 255."""
-        self.bounds = self.bounds_with(mosaic_from_frame, frame.shape)
-        low, high = _footprint(mosaic_from_frame, frame.shape)
+        low, high = footprint(mosaic_from_frame, frame.shape)
         layer = cv2.warpPerspective(
             cv2.merge([frame, merit]), translation(*-low) @ mosaic_from_frame, (high - low).tolist()
         )
@@ -51,18 +43,9 @@ class Canvas:
             )
             weight += above
 
-    def erase(self) -> None:
-        """Forget what was painted, but not its bounds."""
-        self._tiles.clear()
-
-    @property
-    def picture_from_mosaic(self) -> Array:
-        """The homography to the pixels of `picture()`."""
-        return translation(*-self.bounds[0])
-
-    def picture(self, longest_px: int | None = None) -> Array:
+    def picture(self, bounds: Array, longest_px: int | None = None) -> Array:
         """The BGR picture of `bounds`, black where nothing was seen. Reducing it takes little memory."""
-        low, high = self.bounds
+        low, high = bounds
         scale = min(1, longest_px / (high - low).max()) if longest_px else 1
         picture = np.zeros((*np.maximum(np.round(scale * (high - low)[::-1]), 1).astype(int), 3), np.uint8)
         for key, in_tile, in_bounds in _pieces(low, high):
@@ -74,9 +57,10 @@ class Canvas:
         return picture
 
 
-def _footprint(mosaic_from_frame: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    corners = project(mosaic_from_frame, outline(shape))
-    return np.floor(corners.min(axis=0)).astype(int), np.ceil(corners.max(axis=0)).astype(int) + 1
+def footprint(mosaic_from_frames: Array, shape: tuple[int, ...]) -> Array:
+    """The first pixel (x, y) that one or many frames cover, and the one past the last."""
+    corners = project(mosaic_from_frames, outline(shape)).reshape(-1, 2)
+    return np.array([np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0)) + 1], int)
 
 
 def _pieces(

@@ -20,6 +20,10 @@ class Keyframe:
 
     glance: Glance
     mosaic_from_keyframe: Array
+    node: int
+    """In the pose graph."""
+    ground: int
+    """The node of the first keyframe here, which this one may have replaced."""
 
     @cached_property
     def corners(self) -> Array:

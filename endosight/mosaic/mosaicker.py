@@ -1,4 +1,4 @@
-"""The mosaic pipeline: mask, track against a keyframe, filter bumps, paint."""
+"""The mosaic pipeline: mask, track against a keyframe, filter bumps, close loops."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,10 +10,11 @@ from endosight.arrays import Array
 from endosight.errors import InputError
 from endosight.images import as_bgr8
 from endosight.mosaic.bump import bump, degenerate
-from endosight.mosaic.canvas import Canvas
+from endosight.mosaic.graph import Anchored, PoseGraph
 from endosight.mosaic.homography import outline, project, scaling
 from endosight.mosaic.keyframes import Keyframe, describe, overlaps
 from endosight.mosaic.masking import Glance, Masker
+from endosight.mosaic.painter import Painter, View
 from endosight.mosaic.settings import MosaicSettings
 from endosight.mosaic.tracking import MIN_INLIERS, Match, find, track
 
@@ -22,6 +23,8 @@ TRACKING_PIXELS = 160_000
 REPAINT_EVERY_FRAMES = 12
 STALE_AGREEMENT = 0.55
 SEARCHES_PER_FRAME = 6
+LINKS_PER_KEYFRAME = 8
+MIN_LINK_OVERLAP = 0.2
 
 State = Literal["searching", "tracking", "lost"]
 
@@ -36,6 +39,8 @@ class Placement:
     mosaic_from_frame: Array | None = None
     """The homography to the pixels of the first placed frame. None if the frame was rejected."""
     inliers: int = 0
+    place: Anchored | None = None
+    """Later loops correct the homography; `Mosaicker.pose_of` takes this and gives the current one."""
 
 
 class Mosaicker:
@@ -43,7 +48,8 @@ class Mosaicker:
 
     def __init__(self, settings: MosaicSettings | None = None) -> None:
         self.settings = settings or MosaicSettings()
-        self.canvas = Canvas()
+        self.painter = Painter(self.pose_of)
+        self._graph: PoseGraph
         self._masker = Masker()
         self._keyframes: list[Keyframe] = []
         self._shape: tuple[int, ...] = ()
@@ -51,8 +57,6 @@ class Mosaicker:
         self._pose: Array = np.eye(3)
         self._step: Array = np.eye(3)
         self._misses = self._unpainted = 0
-        self._draft: tuple[Array, Glance] | None = None
-        """The first view, until it can be painted without the overlays."""
 
     def process(self, frame: Array, stamp_s: float) -> Placement:
         """Place one grey or BGR frame."""
@@ -67,15 +71,19 @@ class Mosaicker:
             self._misses += 1
             return Placement(stamp_s, "lost", reason)
 
-        if self._draft and self._masker.knows_overlays:
-            self.canvas.erase()
-            self._paint(self._draft[0], self._masker.revise(self._draft[1]), np.eye(3))
-            self._draft, self._unpainted = None, REPAINT_EVERY_FRAMES
         self._advance(match.mosaic_from_frame, glance)
-        self._unpainted += 1
-        if self._keep(match, glance) or self._unpainted >= REPAINT_EVERY_FRAMES:
-            self._paint(frame, glance, self._pose)
-        return Placement(stamp_s, "tracking", "", self._full_size(self._pose), match.inliers)
+        place, self._unpainted = match.place, self._unpainted + 1
+        is_new = overlaps(self._keyframes, self._pose, glance).max() < self.settings.keyframe_overlap
+        if is_new or match.agreement < STALE_AGREEMENT:
+            place = self._add_keyframe(match, glance, is_new)
+            self._show(frame, glance, place, self._keyframes[-1])
+        elif self._unpainted >= REPAINT_EVERY_FRAMES:
+            self._show(frame, glance, place, match.keyframe)
+        return Placement(stamp_s, "tracking", "", self.pose_of(place), len(match.inliers), place)
+
+    def pose_of(self, place: Anchored) -> Array:
+        """A placed frame's homography to the mosaic, as the loops closed so far have corrected it."""
+        return self._full_size(self._graph.pose(place))
 
     def _reduce(self, frame: Array) -> Array:
         """Halve the frame down to the tracking size."""
@@ -91,13 +99,14 @@ class Mosaicker:
         return frame
 
     def _begin(self, frame: Array, glance: Glance, stamp_s: float) -> Placement:
-        first = Keyframe(glance, np.eye(3))
+        first, place = Keyframe(glance, np.eye(3), node=0, ground=0), Anchored(0, np.eye(3))
         if len(first.corners) < 2 * MIN_INLIERS:
             return Placement(stamp_s, "searching", "the view has too little detail to start a mosaic")
+        self._graph = PoseGraph(glance.detail.shape)
+        self._graph.add(np.eye(3))
         self._keyframes.append(first)
-        self._paint(frame, glance, self._pose)
-        self._draft = frame.copy(), glance
-        return Placement(stamp_s, "tracking", "", np.eye(3), len(first.corners))
+        self._show(frame, glance, place, first)
+        return Placement(stamp_s, "tracking", "", np.eye(3), len(first.corners), place)
 
     def _locate(self, glance: Glance) -> Match | None:
         """Track from where the motion so far leads. Failing that, search a few keyframes in turn."""
@@ -119,7 +128,7 @@ class Mosaicker:
         pose, shape = match.mosaic_from_frame, glance.detail.shape
         if degenerate(pose, shape):
             return "the view would be distorted beyond use"
-        area = np.diff(self.canvas.bounds_with(self._full_size(pose), self._shape), axis=0).prod()
+        area = np.diff(self.painter.bounds_with(self._full_size(pose), self._shape), axis=0).prod()
         if area > 1e6 * self.settings.max_megapixels:
             return f"the mosaic would exceed max_megapixels ({self.settings.max_megapixels:g})"
         return "" if self._misses else bump(np.linalg.solve(self._pose, pose), shape, self.settings.max_step)
@@ -128,21 +137,40 @@ class Mosaicker:
         self._step = np.eye(3) if self._misses else np.linalg.solve(self._pose, pose)
         self._pose, self._misses = pose, 0
         middle = outline(glance.detail.shape).mean(axis=0, keepdims=True)
+        knew_overlays = self._masker.knows_overlays
         self._masker.moved((project(self._step, middle) - middle)[0])
+        if self._masker.knows_overlays and not knew_overlays:
+            self.painter.revise(self._masker.revise)
 
-    def _keep(self, match: Match, glance: Glance) -> bool:
-        """Make this view a keyframe if it shows new ground, or if its keyframe no longer looks like it."""
-        is_new = overlaps(self._keyframes, self._pose, glance).max() < self.settings.keyframe_overlap
+    def _add_keyframe(self, match: Match, glance: Glance, is_new: bool) -> Anchored:
+        """For new ground, or in place of a keyframe that no longer looks like its ground."""
+        node, shared = self._graph.add(self._pose), overlaps(self._keyframes, self._pose, glance)
+        nearest = np.argsort(-shared, kind="stable")[:LINKS_PER_KEYFRAME]
+        others = [self._keyframes[index] for index in nearest if shared[index] >= MIN_LINK_OVERLAP]
+        loops = [m for key in others if key is not match.keyframe and (m := track(glance, key, self._pose))]
+        for link in match, *loops:
+            self._graph.link(node, link.place, link.inliers)
         if not is_new:
-            if match.agreement >= STALE_AGREEMENT:
-                return False
             self._keyframes.remove(match.keyframe)
-        self._keyframes.append(Keyframe(glance, self._pose))
-        return True
+        self._keyframes.append(Keyframe(glance, self._pose, node, node if is_new else match.keyframe.ground))
+        if loops:
+            self._relax(glance.detail.shape)
+        return Anchored(node, np.eye(3))
 
-    def _paint(self, frame: Array, glance: Glance, pose: Array) -> None:
-        merit = cv2.resize(glance.merit(), frame.shape[1::-1])
-        self.canvas.paint(frame, merit, self._full_size(pose))
+    def _relax(self, shape: tuple[int, ...]) -> None:
+        """Move all keyframes to where the links put them, unless a scene with relief leads to nonsense."""
+        poses = self._graph.relaxed()
+        if any(degenerate(poses[key.node], shape) for key in self._keyframes):
+            return
+        self._graph.poses, self._pose = poses, poses[-1]
+        for key in self._keyframes:
+            key.mosaic_from_keyframe = poses[key.node]
+        self.painter.moved()
+
+    def _show(self, frame: Array, glance: Glance, place: Anchored, key: Keyframe) -> None:
+        """Each ground keeps its first view and its latest, so memory follows the area and not the time."""
+        is_first = glance is key.glance and key.node == key.ground
+        self.painter.keep((key.ground, is_first), View(frame.copy(), glance, place))
         self._unpainted = 0
 
     def _full_size(self, pose: Array) -> Array:

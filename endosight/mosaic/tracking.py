@@ -7,6 +7,7 @@ import numpy as np
 
 from endosight.arrays import Array
 from endosight.flow import WINDOW_PX, follow
+from endosight.mosaic.graph import Anchored
 from endosight.mosaic.homography import fit, project
 from endosight.mosaic.keyframes import Keyframe
 from endosight.mosaic.masking import Glance
@@ -22,9 +23,16 @@ class Match:
 
     keyframe: Keyframe
     mosaic_from_frame: Array
-    inliers: int
+    inliers: Array
+    """The keyframe's corners (n, 2) that support it."""
     agreement: float
-    """The share of the keyframe's visible corners that support it."""
+    """Their share of its visible corners."""
+
+    @property
+    def place(self) -> Anchored:
+        """Relative to the keyframe. Ask before the keyframe moves."""
+        key = self.keyframe
+        return Anchored(key.node, np.linalg.solve(key.mosaic_from_keyframe, self.mosaic_from_frame))
 
 
 def track(glance: Glance, keyframe: Keyframe, mosaic_from_frame: Array) -> Match | None:
@@ -43,10 +51,10 @@ def track(glance: Glance, keyframe: Keyframe, mosaic_from_frame: Array) -> Match
     fitted = fit(in_frame, project(keyframe.mosaic_from_keyframe, corners[good]), TOLERANCE_PX)
     if fitted is None:
         return None
-    inliers = int(fitted[1].sum())
-    if inliers < max(MIN_INLIERS, MIN_AGREEMENT * len(corners)):
+    inliers = corners[good][fitted[1]]
+    if len(inliers) < max(MIN_INLIERS, MIN_AGREEMENT * len(corners)):
         return None
-    return Match(keyframe, fitted[0], inliers, inliers / len(corners))
+    return Match(keyframe, fitted[0], inliers, len(inliers) / len(corners))
 
 
 def find(glance: Glance, features: tuple[Array, Array], keyframe: Keyframe) -> Match | None:

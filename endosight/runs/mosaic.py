@@ -20,10 +20,11 @@ def build_mosaic(video: Path, out: Path, settings: MosaicSettings, force: bool =
     tally, mosaicker = Tally(video, open_frames(video)), Mosaicker(settings)
     with staged(out, FILES, force) as scratch:
         placements = [placement for _, placement in tally.run("Mosaicking", mosaicker.process)]
+        with tally.timing():
+            picture = mosaicker.painter.picture()
         with blaming(video):
-            save_mosaic(scratch, mosaicker.canvas, placements)
+            save_mosaic(scratch, mosaicker, picture, placements)
 
-        picture = mosaicker.canvas.picture()
         summary = tally.summary(settings, width_px=picture.shape[1], height_px=picture.shape[0])
         inliers = pictures.chart("inliers", [placement.inliers for placement in placements])
         shown = {"The mosaic.": picture, "The tracked points that agree on each frame's place.": inliers}

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -41,14 +42,20 @@ class Tally:
 
     def run(self, label: str, process: Callable[[Array, float], Result]) -> Iterator[tuple[Array, Result]]:
         """Each frame with its result."""
+        with self.timing():
+            for frame, stamp_s in progress(self._frames, label, self._frames.count):
+                with blaming(self._path):
+                    result = process(frame, stamp_s)
+                self._states[result.state] += 1
+                self._reasons[result.reason] += 1
+                yield frame, result
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Count some work towards the run's seconds."""
         started = time.perf_counter()
-        for frame, stamp_s in progress(self._frames, label, self._frames.count):
-            with blaming(self._path):
-                result = process(frame, stamp_s)
-            self._states[result.state] += 1
-            self._reasons[result.reason] += 1
-            yield frame, result
-        self._seconds = time.perf_counter() - started
+        yield
+        self._seconds += time.perf_counter() - started
 
     def summary(self, settings: Settings, **figures: float) -> Summary:
         """The content of `summary.json`."""
