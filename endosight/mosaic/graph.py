@@ -22,6 +22,11 @@ class Anchored:
     node: int
     node_from_frame: Array
 
+    @property
+    def is_node(self) -> bool:
+        """Whether this is the node's own frame."""
+        return np.array_equal(self.node_from_frame, np.eye(3))
+
 
 class PoseGraph:
     """Node 0 stays put. Inside, frames are centred and of about unit size, for the sake of conditioning."""

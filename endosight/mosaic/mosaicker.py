@@ -20,7 +20,8 @@ from endosight.mosaic.tracking import MIN_INLIERS, Match, find, track
 
 SIDE_RANGE_PX = (96, 8192)
 TRACKING_PIXELS = 160_000
-REPAINT_EVERY_FRAMES = 12
+EXTEND_EVERY_FRAMES = 2
+REFRESH_EVERY_FRAMES = 12
 STALE_AGREEMENT = 0.55
 SEARCHES_PER_FRAME = 6
 LINKS_PER_KEYFRAME = 8
@@ -56,7 +57,7 @@ class Mosaicker:
         self._small_from_full = np.eye(3)
         self._pose: Array = np.eye(3)
         self._step: Array = np.eye(3)
-        self._misses = self._unpainted = 0
+        self._misses = self._shown = 0
 
     def process(self, frame: Array, stamp_s: float) -> Placement:
         """Place one grey or BGR frame."""
@@ -72,13 +73,10 @@ class Mosaicker:
             return Placement(stamp_s, "lost", reason)
 
         self._advance(match.mosaic_from_frame, glance)
-        place, self._unpainted = match.place, self._unpainted + 1
         is_new = overlaps(self._keyframes, self._pose, glance).max() < self.settings.keyframe_overlap
-        if is_new or match.agreement < STALE_AGREEMENT:
-            place = self._add_keyframe(match, glance, is_new)
-            self._show(frame, glance, place, self._keyframes[-1])
-        elif self._unpainted >= REPAINT_EVERY_FRAMES:
-            self._show(frame, glance, place, match.keyframe)
+        is_key = is_new or match.agreement < STALE_AGREEMENT
+        place = self._add_keyframe(match, glance, is_new) if is_key else match.place
+        self._show(View(frame, glance, place), None if is_new else match.keyframe.ground)
         return Placement(stamp_s, "tracking", "", self.pose_of(place), len(match.inliers), place)
 
     def pose_of(self, place: Anchored) -> Array:
@@ -105,7 +103,7 @@ class Mosaicker:
         self._graph = PoseGraph(glance.detail.shape)
         self._graph.add(np.eye(3))
         self._keyframes.append(first)
-        self._show(frame, glance, place, first)
+        self._show(View(frame, glance, place), None)
         return Placement(stamp_s, "tracking", "", np.eye(3), len(first.corners), place)
 
     def _locate(self, glance: Glance) -> Match | None:
@@ -167,11 +165,14 @@ class Mosaicker:
             key.mosaic_from_keyframe = poses[key.node]
         self.painter.moved()
 
-    def _show(self, frame: Array, glance: Glance, place: Anchored, key: Keyframe) -> None:
-        """Each ground keeps its first view and its latest, so memory follows the area and not the time."""
-        is_first = glance is key.glance and key.node == key.ground
-        self.painter.keep((key.ground, is_first), View(frame.copy(), glance, place))
-        self._unpainted = 0
+    def _show(self, view: View, known_ground: int | None) -> None:
+        self._shown += 1
+        if known_ground is None:
+            self.painter.settle(view)
+        elif self._shown % REFRESH_EVERY_FRAMES == 1:
+            self.painter.refresh(known_ground, view)
+        elif self._shown % EXTEND_EVERY_FRAMES == 0:
+            self.painter.extend(view)
 
     def _full_size(self, pose: Array) -> Array:
         homography = np.linalg.solve(self._small_from_full, pose @ self._small_from_full)

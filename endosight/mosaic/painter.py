@@ -9,10 +9,14 @@ import numpy as np
 from endosight.arrays import Array
 from endosight.mosaic.canvas import Canvas, footprint
 from endosight.mosaic.graph import Anchored
-from endosight.mosaic.homography import translation
+from endosight.mosaic.homography import project, translation
 from endosight.mosaic.masking import Glance
 
 REDRAWN_PER_PREVIEW = 8
+MIN_NEW_SHARE = 0.02
+PROBES = np.arange(400)[:, None] * (1 / 400, (5**0.5 - 1) / 2) % 1
+"""An even scatter over a frame. Unlike a grid, it also finds thin strips."""
+RECHECKED_VIEWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +29,14 @@ class View:
 
 
 class Painter:
-    """Keeps one view per slot, the oldest first. All pixels here are those of full size."""
+    """Keeps enough views to cover what was seen, and the latest of each ground. Pixels are of full size."""
 
     def __init__(self, pose_of: Callable[[Anchored], Array]) -> None:
         self._pose_of = pose_of
         self._views: dict[Hashable, View] = {}
+        """The oldest first. The key is a ground for its latest view, and otherwise the view's place."""
+        self._cover: dict[Anchored, Array] = {}
+        """For the views that nothing replaces, the homography from the mosaic to them."""
         self.bounds = np.array([[0, 0], [1, 1]])
         """The first pixel (x, y), and the one past the last."""
         self._shown, self._redrawn = Canvas(), Canvas()
@@ -47,11 +54,24 @@ class Painter:
         low, high = footprint(mosaic_from_frame, shape)
         return np.array([np.minimum(self.bounds[0], low), np.maximum(self.bounds[1], high)])
 
-    def keep(self, slot: Hashable, view: View) -> None:
-        """Put a view in place of the slot's last one."""
-        self._views.pop(slot, None)
-        self._views[slot] = view
-        self.bounds = self.bounds_with(self._pose_of(view.place), view.frame.shape)
+    def extend(self, view: View) -> None:
+        """Keep a view if it adds to the mosaic's area, and let go of those that it makes needless."""
+        if self._own_share(view) < MIN_NEW_SHARE:
+            return
+        recent = list(self._cover)[-RECHECKED_VIEWS:]
+        self.settle(view)
+        for place in recent:
+            if not place.is_node and self._own_share(self._views[place]) < MIN_NEW_SHARE / 2:
+                del self._cover[place], self._views[place]
+
+    def settle(self, view: View) -> None:
+        """Make a view part of the cover. A keyframe's stays for good."""
+        self._cover[view.place] = np.linalg.inv(self._pose_of(view.place))
+        self._keep(view.place, view)
+
+    def refresh(self, ground: int, view: View) -> None:
+        """Keep a view until the same ground gets a newer one."""
+        self._keep(ground, view)
 
     def revise(self, revised: Callable[[Glance], Glance]) -> None:
         """Change the masks of all views."""
@@ -61,6 +81,7 @@ class Painter:
     def moved(self) -> None:
         """Take note that the views' places have changed."""
         views, self._outdated = list(self._views.values()), True
+        self._cover = {place: np.linalg.inv(self._pose_of(place)) for place in self._cover}
         self.bounds = footprint(np.array([self._pose_of(v.place) for v in views]), views[0].frame.shape)
 
     def picture(self) -> Array:
@@ -83,6 +104,27 @@ class Painter:
     def preview_is_behind(self) -> bool:
         """Whether `preview` has more to paint."""
         return self._outdated or bool(self._on_redrawn or self._missing(self._on_shown))
+
+    def _keep(self, slot: Hashable, view: View) -> None:
+        self._views.pop(slot, None)
+        self._views[slot] = replace(view, frame=view.frame.copy())
+        self.bounds = self.bounds_with(self._pose_of(view.place), view.frame.shape)
+
+    def _own_share(self, view: View) -> float:
+        """The share of a view's field that the rest of the cover lacks."""
+        field, size = view.glance.field, view.frame.shape[1::-1]
+
+        def in_field(pixels: Array) -> Array:
+            x, y = np.moveaxis(pixels * len(field) / size[1] + 1, -1, 0).astype(int)
+            return padded[y.clip(0, len(padded) - 1), x.clip(0, padded.shape[1] - 1)] > 0
+
+        padded, probes = np.pad(field, 1), PROBES * size
+        probes, pose = probes[in_field(probes)], self._pose_of(view.place)
+        others = (
+            np.array([inverse for place, inverse in self._cover.items() if place is not view.place]) @ pose
+        )
+        near = np.abs(project(others, np.array([size]) / 2)[:, 0] / size - 0.5).max(axis=1) < 1
+        return float((~in_field(project(others[near], probes)).any(axis=0)).sum() / max(len(probes), 1))
 
     def _missing(self, painted: set[Anchored]) -> list[View]:
         return [view for view in self._views.values() if view.place not in painted]
