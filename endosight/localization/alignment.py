@@ -23,6 +23,7 @@ OCCLUSION = 0.3
 """Where log ranges differ by more than this, the camera and the map see different surfaces."""
 RETRY_BELOW = 0.7
 RETRY_VOXELS = (-3.4, -1.7, 1.7, 3.4)
+RETRY_SIGMAS = 0.4
 RETRY_MARGIN = 0.1
 RETRY_ACCEPTED = 0.75
 """Where every place fits badly, the least bad of them would lead the camera astray."""
@@ -44,9 +45,10 @@ def align(lumen: LumenMap, depth: Depth, prior: Belief) -> Alignment:
     best = _fit(lumen, depth, prior)
     if best.agreement < RETRY_BELOW:
         looser = prior.covariance + spread(lumen.voxel_m, 0.03)
+        unit_m = max(lumen.voxel_m, RETRY_SIGMAS * prior.position_sigma_m)
         for voxels in RETRY_VOXELS:
             moved = prior.ct_from_camera.copy()
-            moved[:3, 3] += voxels * lumen.voxel_m * moved[:3, 2]
+            moved[:3, 3] += voxels * unit_m * moved[:3, 2]
             other = _fit(lumen, depth, Belief(moved, looser))
             if other.agreement > max(best.agreement + RETRY_MARGIN, RETRY_ACCEPTED):
                 best = other

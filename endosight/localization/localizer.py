@@ -26,6 +26,7 @@ START_AGREEMENT = 0.85
 MIN_FIELD_SHARE = 0.1
 MIN_AGREEMENT = 0.5
 CONFIDENCE_GAIN = 0.15
+VELOCITY_GAIN = 0.1
 MAX_SIGMA_M = 5e-3
 SIGMA_INFLATION = 2.5
 """Depth errors persist from frame to frame, so the filter underrates its own error by about this much."""
@@ -115,7 +116,9 @@ class Localizer:
         self._confidence += gain * (fit.agreement - self._confidence)
 
         fits = fit.agreement >= (MIN_AGREEMENT if self._confirmed else START_AGREEMENT)
-        sighting = Sighting(stamp_s, fit.belief if fits else prior, texture, fit.range_m)
+        sighting = Sighting(
+            stamp_s, fit.belief if fits else prior, texture, fit.range_m, self._velocity_m_s(prior, stamp_s)
+        )
         if followed or (fits and self._confirmed):
             self._latest = sighting
         if not fits or self._confidence < self.settings.min_confidence:
@@ -160,6 +163,13 @@ class Localizer:
         elapsed_s = _elapsed_s(self._latest, stamp_s)
         found = advance(self._latest, texture, elapsed_s)
         return (found[0], True) if found else (coast(self._latest, elapsed_s), False)
+
+    def _velocity_m_s(self, prior: Belief, stamp_s: float) -> Array:
+        if self._latest is None or not self._is_unbroken(stamp_s):
+            return np.zeros(3)
+        step_m = (prior.ct_from_camera - self._latest.belief.ct_from_camera)[:3, 3]
+        before = self._latest.velocity_m_s
+        return before + VELOCITY_GAIN * (step_m / _elapsed_s(self._latest, stamp_s) - before)
 
     def _is_unbroken(self, stamp_s: float) -> bool:
         """Whether the views since the last pose lead up to this one."""

@@ -65,11 +65,14 @@ class Sighting:
     belief: Belief
     texture: Texture
     range_m: Array
+    velocity_m_s: Array
+    """Smoothed over the views before."""
 
 
 def coast(before: Sighting, elapsed_s: float) -> Belief:
-    """The belief after some time with no sight of the motion."""
-    return Belief(before.belief.ct_from_camera, before.belief.covariance + _reach(elapsed_s))
+    """The belief after some time with no sight of the motion, which likely went on as it was."""
+    pose = nudge(before.belief.ct_from_camera, np.r_[before.velocity_m_s * elapsed_s, 0, 0, 0])
+    return Belief(pose, before.belief.covariance + _reach(elapsed_s))
 
 
 def advance(before: Sighting, after: Texture, elapsed_s: float) -> tuple[Belief, float] | None:
