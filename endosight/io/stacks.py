@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -91,18 +92,23 @@ class TiffWriter:
     def __init__(self, path: Path, count: int | None) -> None:
         self._path, self._count = path, count
         self._tiff: tifffile.TiffWriter | None = None
+        self._pool = ThreadPoolExecutor(1)
+        self._writing: Future[object] | None = None
 
     def append(self, frame: Array) -> None:
-        """Write one page."""
+        """Write one page, on another core. Leave the frame unchanged until the next call."""
         if self._tiff is None:
             big = self._count is None or self._count * (frame.nbytes + 1024) > CLASSIC_TIFF_BYTES
             self._tiff = tifffile.TiffWriter(self._path, bigtiff=big)
-        self._tiff.write(frame, contiguous=True, photometric="minisblack")
+        if self._writing:
+            self._writing.result()
+        self._writing = self._pool.submit(self._tiff.write, frame, contiguous=True, photometric="minisblack")
 
     def close(self) -> None:
         """Finish the file."""
-        if self._tiff:
-            self._tiff.close()
+        if self._tiff and self._writing:
+            with self._tiff, self._pool:
+                self._writing.result()
 
 
 class NpyWriter:

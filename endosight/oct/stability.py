@@ -18,6 +18,7 @@ UNSTABLE_STD = 15
 STRIPS = 12
 REACH_LINES = 20
 SECTORS = 4
+EN_FACE_COLUMNS = 1000
 
 
 class Stability:
@@ -31,19 +32,21 @@ class Stability:
         self._turns: list[Array] = []
         self._spreads: list[tuple[float, float, float]] = []
         self.en_face: list[Array] = []
-        """Per frame, each line's mean beyond the sheath."""
+        """Each line's mean beyond the sheath, for every `stride`th frame."""
+        self.stride, self._frames = 1, 0
 
     def add(self, scan: Array) -> None:
         """Take the next scan."""
         binned = bin_scan(scan)
         tissue, widths = binned[:, self._sheath_bins :], BIN_WIDTHS[self._sheath_bins :]
-        self.en_face.append(tissue @ widths / widths.sum())
+        column = tissue @ widths / widths.sum()
+        self._add_column(column)
         if self._scale is None:
             low, high = np.quantile(binned, (0.01, 0.995)).tolist()
             if high <= low:
                 return
             self._scale = low, 255 / (high - low)
-        self._add_turn(tissue)
+        self._add_turn(tissue, column)
         self._window.append((binned - self._scale[0]) * self._scale[1])
         if len(self._window) == WINDOW_FRAMES:
             self._add_spread(scan.size)
@@ -62,10 +65,17 @@ class Stability:
             "unstable_pixels": unstable,
         }
 
-    def _add_turn(self, tissue: Array) -> None:
+    def _add_column(self, column: Array) -> None:
+        if self._frames % self.stride == 0:
+            self.en_face.append(column)
+        if len(self.en_face) > EN_FACE_COLUMNS:
+            self.en_face, self.stride = self.en_face[::2], 2 * self.stride
+        self._frames += 1
+
+    def _add_turn(self, tissue: Array, column: Array) -> None:
         """Each sector's shift since the frame before, in en-face projections of a few layers."""
         strips = cv2.resize(tissue, (STRIPS, LINES), interpolation=cv2.INTER_AREA)
-        strips = np.hstack([strips, self.en_face[-1][:, None]])
+        strips = np.hstack([strips, column[:, None]])
         strips -= ndimage.uniform_filter1d(strips, REACH_LINES + 1, axis=0, mode="wrap")
         earlier, self._strips = self._strips, strips
         if earlier is None:

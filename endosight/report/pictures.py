@@ -20,11 +20,13 @@ def chart(label: str, values: Sequence[float] | Array) -> Array:
     return _render(figure)
 
 
-def en_face(before: Sequence[Array], after: Sequence[Array]) -> Array:
-    """The unrolled wall before and after stabilization, with frames across and angle down."""
+def en_face(before: Sequence[Array], after: Sequence[Array], stride: int = 1) -> Array:
+    """The unrolled wall before and after stabilization, with every `stride`th frame across."""
     figure = Figure((9.6, 6.4), layout="constrained")
     for axes, title, columns in zip(figure.subplots(2), ("Before", "After"), (before, after), strict=True):
-        axes.imshow(stretch(np.transpose(columns)), "gray", aspect="auto", extent=(0, len(columns), 360, 0))
+        axes.imshow(
+            stretch(np.transpose(columns)), "gray", aspect="auto", extent=(0, stride * len(columns), 360, 0)
+        )
         axes.set(title=title, ylabel="angle (°)", yticks=range(0, 361, 90))
     axes.set_xlabel("frame")
     return _render(figure)

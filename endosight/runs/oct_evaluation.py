@@ -45,7 +45,7 @@ def compare(
         for side in zip(*shown, strict=True)
     )
     made = {
-        EN_FACE: pictures.en_face(*(side.en_face for side in sides)),
+        EN_FACE: pictures.en_face(sides[0].en_face, sides[1].en_face, sides[0].stride),
         OVERLAY: stretch(np.hstack([*overlays])),
     }
     for name, picture in zip(PICTURES if folder else (), made.values(), strict=False):
