@@ -154,7 +154,8 @@ def test_evaluate_agrees_with_the_run_and_adds_the_true_error(endosight, oct_cas
     own, run = (json.loads((folder / "summary.json").read_text()) for folder in (tmp_path, oct_result))
     assert run["after"].items() < own["after"].items()
     assert all(own["after"][name] < before for name, before in own["before"].items())
-    assert own["before"]["precession_deg"] == pytest.approx(own["before"]["true_precession_deg"], rel=0.3)
+    assert own["before"]["precession_deg"] == pytest.approx(own["before"]["true_precession_deg"], rel=0.2)
+    assert own["after"]["precession_deg"] < own["before"]["precession_deg"] / 3
 
 
 @pytest.mark.parametrize(

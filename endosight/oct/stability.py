@@ -8,7 +8,8 @@ from scipy import ndimage
 
 from endosight.arrays import Array
 from endosight.oct.correlation import correlation_map
-from endosight.oct.features import BIN_WIDTHS, LINES, bin_scan, bins_within
+from endosight.oct.features import BIN_WIDTHS, LINES, bin_scan, bins_within, describe, off_shadows
+from endosight.oct.resample import sample
 from endosight.oct.views import cartesian
 
 WINDOW_FRAMES = 3
@@ -18,6 +19,7 @@ UNSTABLE_STD = 15
 STRIPS = 12
 REACH_LINES = 20
 SECTORS = 4
+REFERENCE_GAIN = 0.1
 EN_FACE_COLUMNS = 1000
 
 
@@ -29,7 +31,9 @@ class Stability:
         self._window: deque[Array] = deque(maxlen=WINDOW_FRAMES)
         self._scale: tuple[float, float] | None = None
         self._strips: Array | None = None
-        self._turns: list[Array] = []
+        self._reference: Array | None = None
+        self._rotations = [0.0]
+        self._turns: list[float] = []
         self._spreads: list[tuple[float, float, float]] = []
         self.en_face: list[Array] = []
         """Each line's mean beyond the sheath, for every `stride`th frame."""
@@ -46,6 +50,7 @@ class Stability:
             if high <= low:
                 return
             self._scale = low, 255 / (high - low)
+        self._add_rotation(binned)
         self._add_turn(tissue, column)
         self._window.append((binned - self._scale[0]) * self._scale[1])
         if len(self._window) == WINDOW_FRAMES:
@@ -55,11 +60,10 @@ class Stability:
         """Empty if there were too few frames."""
         if not self._spreads:
             return {}
-        turns_deg = np.array(self._turns) * 360 / LINES
         std, sheath_std, unstable = np.mean(self._spreads, axis=0).tolist()
         return {
-            "precession_deg": float(np.ptp(np.r_[0, turns_deg.mean(axis=1).cumsum()])),
-            "local_fluctuation_deg": float(np.abs(turns_deg).max(axis=1).mean()),
+            "precession_deg": float(np.ptp(self._rotations)) * 360 / LINES,
+            "local_fluctuation_deg": float(np.mean(self._turns)) * 360 / LINES,
             "normalized_std": std,
             "sheath_std": sheath_std,
             "unstable_pixels": unstable,
@@ -72,8 +76,21 @@ class Stability:
             self.en_face, self.stride = self.en_face[::2], 2 * self.stride
         self._frames += 1
 
+    def _add_rotation(self, binned: Array) -> None:
+        """Against a mean of the frames before. A sum of frame-to-frame turns would wander off."""
+        features = describe(binned, self._sheath_bins)
+        features[:, self._sheath_bins :] *= off_shadows(binned, self._sheath_bins)[:, None]
+        if self._reference is None:
+            self._reference = features
+            return
+        last = round(self._rotations[-1])
+        match = correlation_map(features, self._reference, last, 2 * REACH_LINES + 1).sum(axis=0)
+        self._rotations.append(last + float(_best_shifts(ndimage.gaussian_filter1d(match, 2)[None])[0]))
+        turned = sample(features, np.arange(LINES) - self._rotations[-1])
+        self._reference = self._reference + REFERENCE_GAIN * (turned - self._reference)
+
     def _add_turn(self, tissue: Array, column: Array) -> None:
-        """Each sector's shift since the frame before, in en-face projections of a few layers."""
+        """The sectors' largest shift since the frame before, in en-face projections of a few layers."""
         strips = cv2.resize(tissue, (STRIPS, LINES), interpolation=cv2.INTER_AREA)
         strips = np.hstack([strips, column[:, None]])
         strips -= ndimage.uniform_filter1d(strips, REACH_LINES + 1, axis=0, mode="wrap")
@@ -86,11 +103,7 @@ class Stability:
             .sum(axis=1)
             for new, old in ((strips, earlier), (np.ones_like(strips), earlier**2))
         )
-        match = products / np.sqrt(energy + 1e-9)
-        best = match[:, 1:-1].argmax(axis=1) + 1
-        left, peak, right = (match[np.arange(SECTORS), best + step] for step in (-1, 0, 1))
-        fraction = np.clip((right - left) / (4 * peak - 2 * left - 2 * right + 1e-12), -0.5, 0.5)
-        self._turns.append(np.where(peak > 0, best + fraction - REACH_LINES, 0))
+        self._turns.append(float(np.abs(_best_shifts(products / np.sqrt(energy + 1e-9))).max()))
 
     def _add_spread(self, pixels: int) -> None:
         mean, std = np.mean(self._window, axis=0), np.std(self._window, axis=0)
@@ -100,6 +113,14 @@ class Stability:
             for part in (np.s_[:], np.s_[:, : self._sheath_bins])
         )
         self._spreads.append((whole, sheath, pixels * float((std > UNSTABLE_STD).mean(axis=0) @ BIN_WIDTHS)))
+
+
+def _best_shifts(matches: Array) -> Array:
+    """Where each row peaks, to a fraction of a line from its middle; 0 if it matches nowhere."""
+    best = matches[:, 1:-1].argmax(axis=1) + 1
+    left, peak, right = (matches[np.arange(len(matches)), best + step] for step in (-1, 0, 1))
+    fraction = np.clip((right - left) / (4 * peak - 2 * left - 2 * right + 1e-12), -0.5, 0.5)
+    return np.where(peak > 0, best + fraction - REACH_LINES, 0)
 
 
 def overlay(scans: list[Array], seam_deg: float, clockwise: bool) -> Array:
