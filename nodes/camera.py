@@ -27,6 +27,8 @@ HISTORY = QoSProfile(depth=64)
 TICK_S = 0.002
 SETTLING_S = 0.5
 """A subscriber is counted here a little before its own side is ready."""
+DISCOVERY_S = 3.5
+"""A recorder that was already running may notice new nodes only when it next announces itself, every 3 s."""
 
 
 class CameraTask(Task):
@@ -67,6 +69,8 @@ class CameraTask(Task):
             yield 0
 
     def _play(self, frames: Frames) -> Iterator[float]:
+        if self._parameters.wait_for_subscribers:
+            yield DISCOVERY_S - SETTLING_S
         while self._images.get_subscription_count() < self._parameters.wait_for_subscribers:
             yield 0.05
         yield SETTLING_S
