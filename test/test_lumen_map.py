@@ -65,6 +65,16 @@ def test_what_is_not_a_lumen_mask_is_refused(change, cause):
         LumenMap.from_mask(change(ball()), "airway")
 
 
+@pytest.mark.parametrize("name", ["ball.nii", "ball.nii.gz", "ball.nrrd", "ball.mha"])
+def test_volume_that_is_cut_short_is_refused(tmp_path, name):
+    path = tmp_path / name
+    write_volume(path, ball())
+    np.testing.assert_array_equal(read_volume(path).values, ball().values)
+    path.write_bytes(path.read_bytes()[:-300])
+    with pytest.raises(InputError, match=r"cut short|not a readable"):
+        read_volume(path)
+
+
 def test_newer_and_damaged_maps_are_refused(tmp_path):
     path = tmp_path / "lumen.map"
     write_archive(path, "map", 99)

@@ -1,5 +1,9 @@
 """Volumes in the CT's LPS frame. Only voxels and geometry are read, never patient metadata."""
 
+import gzip
+import math
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +31,7 @@ class Volume:
 
 def read_volume(path: Path) -> Volume:
     """Read NIfTI, NRRD or MetaImage."""
-    with reading(path, "volume (NIfTI, NRRD or MetaImage)", RuntimeError):
+    with reading(path, "volume (NIfTI, NRRD or MetaImage)", RuntimeError, zlib.error):
         reader = sitk.ImageFileReader()
         reader.SetFileName(str(path))
         reader.ReadImageInformation()
@@ -35,11 +39,23 @@ def read_volume(path: Path) -> Volume:
             raise InputError(f"{path}: not a 3D volume with one value per voxel")
         if np.prod(reader.GetSize(), dtype=float) > MAX_VOXELS:
             raise InputError(f"{path}: more than the limit of {MAX_VOXELS:,} voxels")
+        if path.name.lower().endswith((".nii", ".nii.gz")):
+            _require_whole_nifti(path, reader)
         image = reader.Execute()
     ct_from_index = np.eye(4)
     ct_from_index[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing() / 1000
     ct_from_index[:3, 3] = np.array(image.GetOrigin()) / 1000
     return Volume(sitk.GetArrayFromImage(image).T, ct_from_index)
+
+
+def _require_whole_nifti(path: Path, reader: sitk.ImageFileReader) -> None:
+    """ITK would take the missing part of a file for zeros."""
+    offset, bits = (int(float(reader.GetMetaData(key))) for key in ("vox_offset", "bitpix"))
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file, suppress(EOFError):
+        file.seek(offset + math.prod(reader.GetSize()) * bits // 8 - 1)
+        if file.read(1):
+            return
+    raise InputError(f"{path}: the file is cut short")
 
 
 def write_volume(path: Path, volume: Volume) -> None:
