@@ -95,7 +95,7 @@ class Localizer:
         """Localize one grey or BGR frame."""
         if self._camera is None:
             return Fix(stamp_s, "searching", "no camera calibration has been given")
-        standard = self._standardize(as_bgr8(frame), self._camera)
+        standard = self._standardize(as_bgr8(frame), self._camera, stamp_s)
         if self._start is None:
             return Fix(stamp_s, "searching", "no start pose has been given")
         if standard is None:
@@ -137,13 +137,15 @@ class Localizer:
     def _restart(self, start: Belief | None) -> None:
         self._start, self._latest, self._confirmed, self._tries = start, None, None, 0
 
-    def _standardize(self, frame: Array, camera: Camera) -> tuple[Array, Array, float] | None:
+    def _standardize(self, frame: Array, camera: Camera, stamp_s: float) -> tuple[Array, Array, float] | None:
         """The standard view, its mask and its half angle. None if too little of the frame is lit."""
         height, width = frame.shape[:2]
         if abs(width * camera.height / (height * camera.width) - 1) > 0.01:
             shapes = f"{width} x {height}, but the calibration is for {camera.width} x {camera.height}"
             raise InputError(f"the frame is {shapes}")
-        field = self._field_stop.update(frame)
+        # The glare of a blind spell would widen the field, and the old view would then not be recognized.
+        is_lost = self._confirmed and _elapsed_s(self._confirmed, stamp_s) > MAX_UNSEEN_S
+        field = self._field_stop.field if is_lost else self._field_stop.update(frame)
         if field.mean() < 255 * MIN_FIELD_SHARE:
             return None
         self._view = self._view or View(camera, field)
