@@ -9,7 +9,7 @@ import tifffile
 from scipy import ndimage
 
 from endosight.arrays import Array
-from endosight.evaluation import angle_figures
+from endosight.evaluation import angle_figures, even_angles_deg
 from endosight.oct.calibration import calibrate
 from endosight.oct.reference import SheathReference
 from endosight.oct.settings import OctSettings, ScanSettings
@@ -65,7 +65,7 @@ def _simulate(kind: str) -> tuple[Array, Array, SheathReference | None]:
 
 def _corrections(scans: Array, reference: SheathReference | None) -> Iterator[tuple[str, Array, Array]]:
     """Each method's name, its pictures, and its angles in degrees."""
-    even_deg = np.broadcast_to(np.linspace(0, 360, scans.shape[1], endpoint=False), scans.shape[:2])
+    even_deg = even_angles_deg(scans.shape)
     yield "none", scans, even_deg
     yield "three-frame mean", ndimage.uniform_filter1d(scans, 3, axis=0), even_deg
     for method in METHODS:

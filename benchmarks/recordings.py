@@ -1,6 +1,5 @@
 """Simulated recordings of any size. Each is made once, and kept."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from endosight.arrays import Array
-from endosight.io.calibration import write_camera
-from endosight.io.output import staged, staged_file
+from endosight.io.frames import open_frames
+from endosight.io.output import staged_file
 from endosight.io.stacks import TiffWriter
-from endosight.io.trajectories import write_trajectory
 from endosight.io.video import write_video
+from endosight.io.volumes import read_volume
 from endosight.localization.lumen_map import LumenMap
-from endosight.sim import cortex, endoscopy, oct
-from endosight.sim.anatomy import make_anatomy
-from endosight.sim.cases import RATE_HZ
+from endosight.sim import cases, oct
 
 CACHE = Path(".build/benchmarks").absolute()
 SEED = 11
@@ -44,28 +40,25 @@ def oct_scan(lines: int, samples: int, bits: int, frames: int) -> Recording:
 
 def bronchoscopy(side_px: int, frames: int) -> Recording:
     """A flight into an airway tree."""
-    folder, rng = CACHE / f"airway-{side_px}-{frames}", np.random.default_rng(SEED)
-    if not folder.exists():
-        anatomy, camera = make_anatomy(rng, "airway"), endoscopy.scope_camera()
-        lumen = LumenMap.from_mask(anatomy.mask, "airway")
-        poses = endoscopy.flight(rng, anatomy, lumen, frames, RATE_HZ)
-        with staged(folder, ["video.avi", "camera.yaml", "lumen.map", "truth.tum"]) as scratch:
-            lumen.save(scratch / "lumen.map")
-            write_camera(scratch / "camera.yaml", camera)
-            write_trajectory(scratch / "truth.tum", zip(np.arange(frames) / RATE_HZ, poses, strict=True))
-            _write_resized(scratch / "video.avi", endoscopy.film(rng, lumen, camera, poses), side_px, side_px)
-    return Recording("localization", f"{side_px} x {side_px}", folder / "video.avi")
+    folder = CACHE / f"airway-{frames}"
+    if not (map_file := folder / "lumen.map").exists():
+        cases.write_endoscopy(folder, "airway", frames, SEED, force=True)
+        with staged_file(map_file) as scratch:
+            LumenMap.from_mask(read_volume(folder / "lumen.nii.gz"), "airway").save(scratch)
+    return Recording("localization", f"{side_px} x {side_px}", _resized(folder, side_px, side_px))
 
 
 def microscopy(width: int, height: int, frames: int) -> Recording:
     """A sweep over cortex."""
-    path, rng = CACHE / f"microscope-{width}x{height}-{frames}.avi", np.random.default_rng(SEED)
-    if not path.exists():
+    folder = CACHE / f"microscope-{frames}"
+    if not folder.exists():
+        cases.write_microscope(folder, frames, SEED)
+    return Recording("mosaic", f"{width} x {height}", _resized(folder, width, height))
+
+
+def _resized(folder: Path, width: int, height: int) -> Path:
+    if not (path := folder / f"{width}x{height}.avi").exists():
+        frames = (cv2.resize(frame, (width, height)) for frame, _ in open_frames(folder / "video.avi"))
         with staged_file(path) as scratch:
-            film = cortex.film(rng, cortex.cortex(rng), cortex.sweep(rng, frames))
-            _write_resized(scratch, film, width, height)
-    return Recording("mosaic", f"{width} x {height}", path)
-
-
-def _write_resized(path: Path, frames: Iterator[Array], width: int, height: int) -> None:
-    write_video(path, (cv2.resize(frame, (width, height)) for frame in frames), RATE_HZ)
+            write_video(scratch, frames, cases.RATE_HZ)
+    return path

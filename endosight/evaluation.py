@@ -13,6 +13,11 @@ def angle_error_rad(found_rad: Array, true_rad: Array) -> float:
     return float(np.sqrt(np.mean(np.angle(turn / turn.mean()) ** 2)))
 
 
+def even_angles_deg(shape: tuple[int, ...]) -> Array:
+    """The angles (frames, lines) that an uncorrected scan is taken to have."""
+    return np.broadcast_to(np.linspace(0, 360, shape[1], endpoint=False), shape[:2])
+
+
 def angle_figures(found_deg: Array, true_deg: Array) -> dict[str, float]:
     """The true errors of A-line angles (frames, lines), each taken at the true angle of its line."""
     degrees = np.arange(360)

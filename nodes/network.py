@@ -12,13 +12,7 @@ from endosight.errors import InputError
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-OTHER_WAYS_OUT = (
-    "ROS_STATIC_PEERS",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_LOCALHOST_ONLY",
-    "CYCLONEDDS_URI",
-    *PROFILES,
-)
+OTHER_WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "CYCLONEDDS_URI")
 PRIVATE_DOMAINS = range(101, 70, -1)
 
 
@@ -31,7 +25,7 @@ def apply_defaults() -> None:
     """Keep to this host and use large shared memory, unless the user has chosen otherwise."""
     os.environ.setdefault(RANGE, "LOCALHOST")
     if not any(name in os.environ for name in PROFILES):
-        os.environ.update(dict.fromkeys(PROFILES, str(config_file("shared_memory.xml"))))
+        os.environ.update(_own_profile())
 
 
 def describe() -> str:
@@ -60,14 +54,17 @@ def private_domain() -> Iterator[dict[str, str]]:
                     _bound(port).close()
             except OSError:
                 continue
-            profile = dict.fromkeys(PROFILES, str(config_file("shared_memory.xml")))
             yield (
                 dict.fromkeys(OTHER_WAYS_OUT, "")
-                | profile
+                | _own_profile()
                 | {RANGE: "LOCALHOST", "ROS_DOMAIN_ID": str(domain)}
             )
             return
     raise InputError("every ROS domain that could be kept private is in use on this host")
+
+
+def _own_profile() -> dict[str, str]:
+    return dict.fromkeys(PROFILES, str(config_file("shared_memory.xml")))
 
 
 def _bound(port: int) -> socket.socket:

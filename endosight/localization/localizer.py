@@ -1,7 +1,6 @@
 """The localization pipeline: predict depth, follow the texture, align to the map, and judge the fit."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from endosight.localization.odometry import Sighting, Texture, advance, coast
 from endosight.localization.settings import LocalizationSettings
 from endosight.localization.view import View
 from endosight.localization.virtual import probe
+from endosight.states import State
 
 START_DOUBT = spread(1.5e-3, np.radians(5))
 START_TRIES = 5
@@ -33,8 +33,6 @@ SIGMA_INFLATION = 2.5
 MAX_UNSEEN_S = 0.2
 MAX_UNCONFIRMED_S = 3.0
 RETURN_LIKENESS = 0.7
-
-State = Literal["searching", "tracking", "lost"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The standard view: any camera's picture, resampled so that radius is proportional to angle."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -27,8 +29,9 @@ def look_up(image: Array, half_angle_rad: float, rays: Array) -> Array:
     return cv2.remap(image.astype(np.float32), x, y, cv2.INTER_LINEAR, borderValue=np.nan)
 
 
+@lru_cache(1)
 def grid_rays(half_angle_rad: float, side_px: int) -> Array:
-    """The ray of every pixel of a view, as (side, side, 3)."""
+    """The ray of every pixel of a view, as (side, side, 3). Callers share the array."""
     return view_rays(pixel_grid(side_px, side_px), half_angle_rad, side_px).reshape(side_px, side_px, 3)
 
 

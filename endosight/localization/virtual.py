@@ -4,6 +4,7 @@ import numba
 import numpy as np
 
 from endosight.arrays import Array
+from endosight.kernels import kernel
 from endosight.localization.lumen_map import LumenMap
 
 MAX_RANGE_M = 0.3
@@ -45,7 +46,7 @@ def trilinear(grid: Array, x: float, y: float, z: float) -> float:
     return low * (1 - x) + high * x
 
 
-@numba.njit("(f4[:, :, ::1], f8[:, ::1])", cache=True, fastmath=True, nogil=True)
+@kernel("(f4[:, :, ::1], f8[:, ::1])")
 def _probe(grid: Array, points: Array) -> tuple[Array, Array]:
     values, normals = np.empty(len(points)), np.empty((len(points), 3))
     for n in range(len(points)):
@@ -60,7 +61,7 @@ def _probe(grid: Array, points: Array) -> tuple[Array, Array]:
     return values, normals
 
 
-@numba.njit("(f4[:, :, ::1], f8[::1], f8[:, ::1], f8)", cache=True, fastmath=True, nogil=True)
+@kernel("(f4[:, :, ::1], f8[::1], f8[:, ::1], f8)")
 def _march(grid: Array, start: Array, directions: Array, voxel_m: float) -> Array:
     """Sphere tracing: a ray can always advance by its clearance. From inside the wall, ranges are zero."""
     ranges_m = np.zeros(len(directions))

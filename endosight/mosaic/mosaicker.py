@@ -1,7 +1,6 @@
 """The mosaic pipeline: mask, track against a keyframe, filter bumps, close loops."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -17,6 +16,7 @@ from endosight.mosaic.masking import Glance, Masker
 from endosight.mosaic.painter import Painter, View
 from endosight.mosaic.settings import MosaicSettings
 from endosight.mosaic.tracking import MIN_INLIERS, Match, find, track
+from endosight.states import State
 
 SIDE_RANGE_PX = (96, 8192)
 TRACKING_PIXELS = 160_000
@@ -26,8 +26,6 @@ STALE_AGREEMENT = 0.55
 SEARCHES_PER_FRAME = 6
 LINKS_PER_KEYFRAME = 8
 MIN_LINK_OVERLAP = 0.2
-
-State = Literal["searching", "tracking", "lost"]
 
 
 @dataclass(frozen=True)
@@ -73,9 +71,10 @@ class Mosaicker:
             return Placement(stamp_s, "lost", reason)
 
         self._advance(match.mosaic_from_frame, glance)
-        is_new = overlaps(self._keyframes, self._pose, glance).max() < self.settings.keyframe_overlap
+        shared = overlaps(self._keyframes, self._pose, glance)
+        is_new = shared.max() < self.settings.keyframe_overlap
         is_key = is_new or match.agreement < STALE_AGREEMENT
-        place = self._add_keyframe(match, glance, is_new) if is_key else match.place
+        place = self._add_keyframe(match, glance, shared, is_new) if is_key else match.place
         self._show(View(frame, glance, place), None if is_new else match.keyframe.ground)
         return Placement(stamp_s, "tracking", "", self.pose_of(place), len(match.inliers), place)
 
@@ -140,9 +139,9 @@ class Mosaicker:
         if self._masker.knows_overlays and not knew_overlays:
             self.painter.revise(self._masker.revise)
 
-    def _add_keyframe(self, match: Match, glance: Glance, is_new: bool) -> Anchored:
+    def _add_keyframe(self, match: Match, glance: Glance, shared: Array, is_new: bool) -> Anchored:
         """For new ground, or in place of a keyframe that no longer looks like its ground."""
-        node, shared = self._graph.add(self._pose), overlaps(self._keyframes, self._pose, glance)
+        node = self._graph.add(self._pose)
         nearest = np.argsort(-shared, kind="stable")[:LINKS_PER_KEYFRAME]
         others = [self._keyframes[index] for index in nearest if shared[index] >= MIN_LINK_OVERLAP]
         loops = [m for key in others if key is not match.keyframe and (m := track(glance, key, self._pose))]

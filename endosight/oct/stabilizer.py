@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -21,11 +20,10 @@ from endosight.oct.scans import has_signal
 from endosight.oct.settings import OctSettings
 from endosight.oct.sheath import find_sheath, pattern_of
 from endosight.oct.tracker import Tracker
+from endosight.states import State
 
 PATIENCE_FRAMES = 10
 """After this many frames without a match, the scene has changed for good."""
-
-State = Literal["searching", "tracking", "lost"]
 
 
 @dataclass(frozen=True)
@@ -35,14 +33,17 @@ class Warp:
     stamp_s: float
     state: State
     reason: str
-    anchored: bool
-    """Whether the sheath fixes the overall rotation, which may otherwise drift."""
     angles_rad: Array
     """The angle at which each raw A-line was taken. It rises along the frame, and is not wrapped."""
     confidence: Array
     """Per A-line, the chance that it lies within 2 degrees of its place in the frames before."""
     image: Array
     """The stabilized polar scan, in the input's type."""
+
+    @property
+    def anchored(self) -> bool:
+        """Whether the sheath fixes the overall rotation, which may otherwise drift."""
+        return not self.reason
 
     @property
     def rotation_rad(self) -> float:
@@ -122,9 +123,7 @@ class Stabilizer:
         # A turn that falls short of 360 degrees misses the sector where the previous turn just ended.
         self._image = place(scan, positions, scan if self._image is None else self._image)
         confidence = estimate.confidence[np.arange(lines) * LINES // lines].astype(np.float32)
-        return Warp(
-            stamp_s, state, reason, not reason, positions * (2 * np.pi / lines), confidence, self._image
-        )
+        return Warp(stamp_s, state, reason, positions * (2 * np.pi / lines), confidence, self._image)
 
 
 def _nurd_estimator(settings: OctSettings) -> Callable[[Array], Array] | None:

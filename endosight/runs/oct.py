@@ -15,13 +15,13 @@ from endosight.oct.settings import ScanSettings, VolumeSettings
 from endosight.oct.stabilizer import Stabilizer, Warp
 from endosight.oct.volume import write_volume
 from endosight.progress import progress
-from endosight.report import page, pictures
-from endosight.runs.oct_evaluation import PICTURES, compare
+from endosight.report import pictures
+from endosight.runs.oct_evaluation import REPORT_FILES, compare, write_report
 from endosight.runs.oct_input import Scan
 from endosight.runs.tally import Summary, Tally
 
 STACK, VOLUME = "stabilized.tif", "volume.nrrd"
-FILES = (STACK, VOLUME, "angles.npy", "confidence.npy", *PICTURES, *page.FILES)
+FILES = (STACK, VOLUME, "angles.npy", "confidence.npy", *REPORT_FILES)
 
 
 def stabilize(
@@ -53,11 +53,11 @@ def stabilize(
         summary = tally.summary(
             settings, anchored_frames=anchored, mean_confidence=float(np.mean(confidence)), sheath_share=share
         )
-        summary["note"] = _make_volume(scratch, scan.positions_m(), np.isfinite(rotations_deg), settings)
-        figures, shown = compare(scan, scratch / STACK, settings, share, scratch)
+        summary["note"] = _make_volume(scratch, scan.positions_m, np.isfinite(rotations_deg), settings)
+        figures, shown = compare(scan, scratch / STACK, settings, share)
         shown["The overall rotation that was removed."] = pictures.chart("rotation (°)", rotations_deg)
         shown["The A-lines' mean confidence."] = pictures.chart("confidence", confidence)
-        page.write_report(scratch, "OCT stabilization", summary | figures, shown)
+        write_report(scratch, "OCT stabilization", summary | figures, shown)
     return summary | figures
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from endosight import __version__
 from endosight.arrays import Array
 from endosight.errors import InputError, reading
-from endosight.evaluation import angle_figures
+from endosight.evaluation import angle_figures, even_angles_deg
 from endosight.images import stretch
 from endosight.io.output import staged, write_picture
 from endosight.oct.settings import ScanSettings
@@ -20,15 +20,16 @@ from endosight.progress import progress
 from endosight.report import page, pictures
 from endosight.runs.oct_input import Scan
 
-PICTURES = ("en_face.png", "overlay.png")
 EN_FACE = "En-face view: each A-line's mean beyond the sheath."
 OVERLAY = "Three consecutive frames as red, green and blue, before and after. What holds still is grey."
+PICTURES = {"en_face.png": EN_FACE, "overlay.png": OVERLAY}
+REPORT_FILES = (*PICTURES, *page.FILES)
 
 
 def compare(
-    scan: Scan, stabilized: Path, settings: ScanSettings, sheath_share: float, folder: Path | None
+    scan: Scan, stabilized: Path, settings: ScanSettings, sheath_share: float
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The figures before and after, and pictures by their captions. `PICTURES` go to `folder`."""
+    """The figures before and after, and pictures by their captions."""
     count = (after := Scan(stabilized)).open().count
     middle = max((count or 0) // 2 - 1, 0)
     sides, shown = (Stability(sheath_share), Stability(sheath_share)), list[tuple[Array, ...]]()
@@ -48,9 +49,14 @@ def compare(
         EN_FACE: pictures.en_face(sides[0].en_face, sides[1].en_face, sides[0].stride),
         OVERLAY: stretch(np.hstack([*overlays])),
     }
-    for name, picture in zip(PICTURES if folder else (), made.values(), strict=False):
-        write_picture(Path(folder or "", name), picture)
     return {"before": sides[0].figures(), "after": sides[1].figures()}, made
+
+
+def write_report(folder: Path, title: str, summary: dict[str, Any], shown: dict[str, Array]) -> None:
+    """Write `REPORT_FILES`. `shown` has at least the pictures that `compare` made."""
+    for name, caption in PICTURES.items():
+        write_picture(folder / name, shown[caption])
+    page.write_report(folder, title, summary, shown)
 
 
 def evaluate(
@@ -62,16 +68,16 @@ def evaluate(
     share = settings.sheath_share or _first_sheath(scan.polar(settings))
     errors = _true_errors(result / "angles.npy", truth) if truth else {}
 
-    def summarize(folder: Path | None) -> tuple[dict[str, Any], dict[str, Array]]:
-        figures, shown = compare(scan, stabilized, settings, share, folder)
+    def summarize() -> tuple[dict[str, Any], dict[str, Array]]:
+        figures, shown = compare(scan, stabilized, settings, share)
         figures = {side: values | errors.get(side, {}) for side, values in figures.items()}
         return {"version": __version__, **figures, "settings": settings.model_dump()}, shown
 
     if out is None:
-        return summarize(None)[0]
-    with staged(out, (*PICTURES, *page.FILES), force) as scratch:
-        summary, shown = summarize(scratch)
-        page.write_report(scratch, "OCT evaluation", summary, shown)
+        return summarize()[0]
+    with staged(out, REPORT_FILES, force) as scratch:
+        summary, shown = summarize()
+        write_report(scratch, "OCT evaluation", summary, shown)
     return summary
 
 
@@ -83,7 +89,7 @@ def _true_errors(angles: Path, truth: Path) -> dict[str, dict[str, float]]:
     found_deg, true_deg = _read_angles(angles), _read_angles(truth)
     if found_deg.shape != true_deg.shape:
         raise InputError(f"{truth}: has the shape {true_deg.shape}, but the result has {found_deg.shape}")
-    even_deg = np.broadcast_to(np.linspace(0, 360, true_deg.shape[1], endpoint=False), true_deg.shape)
+    even_deg = even_angles_deg(true_deg.shape)
     return {"before": angle_figures(even_deg, true_deg), "after": angle_figures(found_deg, true_deg)}
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, repeat
 from pathlib import Path
 from typing import TypeVar
@@ -36,6 +37,7 @@ class Scan:
         with blaming(self.path):
             return settings.parse(stated | given)
 
+    @cached_property
     def positions_m(self) -> Array | None:
         """Each frame's place along the pullback, if it is known."""
         frames = self.open()
@@ -48,8 +50,7 @@ class Scan:
 
     def each_position_m(self) -> Iterator[float]:
         """As `positions_m`, and then NaN for ever."""
-        positions_m = self.positions_m()
-        return chain([] if positions_m is None else positions_m.tolist(), repeat(math.nan))
+        return chain([] if self.positions_m is None else self.positions_m.tolist(), repeat(math.nan))
 
     def polar(self, settings: ScanSettings) -> Iterator[Array]:
         """The frames as polar scans."""

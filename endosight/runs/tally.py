@@ -13,14 +13,15 @@ from endosight.errors import blaming
 from endosight.io.frames import Frames
 from endosight.progress import progress
 from endosight.settings import Settings
+from endosight.states import State
 
 
 class Outcome(Protocol):
     """What every pipeline's result has."""
 
     @property
-    def state(self) -> str:
-        """Searching, tracking or lost."""
+    def state(self) -> State:
+        """Whether there is a result."""
 
     @property
     def reason(self) -> str:
