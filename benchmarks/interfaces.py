@@ -18,7 +18,6 @@ from std_msgs.msg import Header
 from endosight.arrays import Array
 from endosight.io.calibration import read_camera
 from endosight.io.frames import open_frames
-from endosight.io.trajectories import read_trajectory
 from endosight.localization.localizer import Localizer
 from endosight.localization.lumen_map import LumenMap
 from endosight.mosaic.mosaicker import Mosaicker
@@ -41,10 +40,9 @@ FRAMES_IN_FLIGHT = 4
 def library_hz(recording: Recording) -> float:
     """Calls of `process` per second, on frames that are in memory."""
     pipeline: Any = Stabilizer() if recording.pipeline == "oct" else Mosaicker()
-    if files := _map_and_start(recording):
+    if files := _map_option(recording):
         pipeline = Localizer(LumenMap.load(Path(files["map"])))
         pipeline.calibrate(read_camera(recording.path.with_name("camera.yaml")))
-        pipeline.start_at(next(read_trajectory(Path(files["start"])))[1])
     frames = list(open_frames(recording.path))
     started_s = time.perf_counter()
     for frame, stamp_s in frames:
@@ -55,7 +53,7 @@ def library_hz(recording: Recording) -> float:
 def command_figures(recording: Recording) -> tuple[float, float]:
     """Frames per second as in `summary.json`, and the process's peak memory in MB."""
     words = {"oct": ["oct", "stabilize"], "localization": ["localize"], "mosaic": ["mosaic"]}
-    options = [f"--{name}={path}" for name, path in _map_and_start(recording).items()]
+    options = [f"--{name}={path}" for name, path in _map_option(recording).items()]
     options += [f"--camera={recording.path.with_name('camera.yaml')}"] if options else []
     with tempfile.TemporaryDirectory() as out:
         command = ["-m", "endosight", *words[recording.pipeline], str(recording.path), "-o", out, *options]
@@ -97,7 +95,7 @@ class Client:
         while not self._images.get_subscription_count():
             self.spin(0.1)
         time.sleep(1)
-        if _map_and_start(recording):
+        if _map_option(recording):
             infos.publish(messages.to_camera_info(read_camera(recording.path.with_name("camera.yaml"))))
 
     @property
@@ -125,7 +123,7 @@ class Client:
 @contextmanager
 def connected(recording: Recording) -> Iterator[Client]:
     """Start the recording's node in a private domain, with default parameters."""
-    command = demo.command(NODES[recording.pipeline][0], parameters=_map_and_start(recording))
+    command = demo.command(NODES[recording.pipeline][0], parameters=_map_option(recording))
     with private_domain() as confinement, tempfile.TemporaryDirectory() as scratch:
         os.environ.update(confinement)
         rclpy.init()
@@ -137,9 +135,8 @@ def connected(recording: Recording) -> Iterator[Client]:
             rclpy.shutdown()
 
 
-def _map_and_start(recording: Recording) -> dict[str, str]:
-    files = {"map": "lumen.map", "start": "truth.tum"} if recording.pipeline == "localization" else {}
-    return {option: str(recording.path.with_name(name)) for option, name in files.items()}
+def _map_option(recording: Recording) -> dict[str, str]:
+    return {"map": str(recording.path.with_name("lumen.map"))} if recording.pipeline == "localization" else {}
 
 
 def _peak_mb(pid: int) -> float:

@@ -2,7 +2,7 @@
 # Paths are relative to the run's folder. Each camera waits for its pipeline and for the monitor.
 - executable: oct_stabilizer
 - executable: localizer
-  parameters: {map: ../input/airway/lumen.map, start: ../input/airway/truth.tum}
+  parameters: {map: ../input/airway/lumen.map}
 - executable: mosaicker
 - executable: camera
   namespace: oct

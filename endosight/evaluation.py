@@ -35,11 +35,6 @@ def angle_figures(found_deg: Array, true_deg: Array) -> dict[str, float]:
     }
 
 
-def position_error_m(found: Array, true: Array) -> float:
-    """The RMS distance between poses (n, 4, 4), with no alignment."""
-    return float(np.sqrt(np.mean(np.sum((found - true)[:, :3, 3] ** 2, axis=1))))
-
-
 def placement_error_px(found: Array, true: Array, frame_shape: tuple[int, ...]) -> float:
     """The RMS error of the frames' corners, in true pixels, after one homography between the two planes."""
     ours, theirs = (project(poses, outline(frame_shape)).reshape(-1, 2) for poses in (found, true))

@@ -14,7 +14,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "map", default_value="", description="The result of `endosight map build`."
             ),
-            DeclareLaunchArgument("start", default_value="", description="A TUM file with the first pose."),
+            DeclareLaunchArgument("start", default_value="", description="A TUM file, as a hint."),
             DeclareLaunchArgument(
                 "calibration", default_value="", description="The camera YAML of `source`."
             ),

@@ -11,7 +11,7 @@ string reason               # Why there is no pose. Empty if all is well.
 float64 confidence          # [0..1] The share of recent views that agrees with the map.
 float64 clearance           # [m] From the camera to the nearest wall. NaN unless tracking.
 
-# The place on the map's centre line. -1 and NaN unless tracking on a map that has one.
+# The place on the map's centre line. -1 and NaN unless tracking.
 int32 segment -1
-float64 distance            # [m] Along the centre line from the lumen's opening.
+float64 distance            # [m] The depth of insertion: along the centre line from the lumen's opening.
 float64 lumen_radius        # [m]

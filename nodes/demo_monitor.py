@@ -17,9 +17,11 @@ from endosight.errors import InputError
 from endosight.io.mosaics import read_transforms
 from endosight.io.output import write_picture
 from endosight.io.trajectories import read_trajectory
+from endosight.localization.evaluation import trajectory_figures
 from endosight.localization.lumen_map import LumenMap
 from endosight.oct.views import en_face_column
 from endosight.report import pictures
+from endosight.report.lumen import paths_in_lumen
 from endosight.sim.cases import RATE_HZ
 from endosight.sim.cortex import FRAME_PX
 from endosight_ros.msg import MosaicStatus, OctWarp
@@ -102,7 +104,7 @@ class MonitorTask(Task):
         places = self._results("microscope/status", read_transforms(self._truth / "microscope"))
         rows = {
             "oct": (len(angles[0]), f"{np.degrees(evaluation.angle_error_rad(*angles)):.2f} deg"),
-            "endoscope": (len(poses[0]), f"{1000 * evaluation.position_error_m(*poses):.2f} mm"),
+            "endoscope": (len(poses[0]), f"{trajectory_figures(*poses)['ate_mm']:.2f} mm"),
             "microscope": (
                 len(places[0]),
                 f"{evaluation.placement_error_px(*places, FRAME_PX[::-1]):.2f} px",
@@ -117,10 +119,10 @@ class MonitorTask(Task):
             )
 
         before, after = (list(self._heard[f"oct/image_{kind}"].values()) for kind in ("raw", "stabilized"))
-        wall_m = LumenMap.load(self._truth / "airway" / "lumen.map").wall_points_m(60_000)
+        lumen = LumenMap.load(self._truth / "airway" / "lumen.map")
         paths_m = {"truth": poses[1][:, :3, 3], "estimate": poses[0][:, :3, 3]}
         write_picture(Path("oct.png"), pictures.en_face(before, after))
-        write_picture(Path("localization.png"), pictures.paths_in_lumen(wall_m, paths_m))
+        write_picture(Path("localization.png"), paths_in_lumen(lumen, paths_m))
         write_picture(Path("mosaic.png"), from_image(mosaic))
         Path("figures.txt").write_text("\n".join(lines) + "\n")
         print("", *lines, f"The pictures are in {Path.cwd()}", sep="\n", flush=True)

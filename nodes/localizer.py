@@ -18,6 +18,7 @@ from endosight.localization.lumen_map import LumenMap
 from endosight_ros.msg import LocalizationStatus
 
 from . import messages
+from .joints import JointHistory
 from .localizer_displays import Displays
 from .pipeline import PipelineTask, status_message
 from .settings import LocalizerParameters
@@ -40,6 +41,7 @@ class LocalizerTask(PipelineTask):
         self._info: CameraInfo | None = None
         self._calibration_fault = "no camera_info has arrived"
         self._early: deque[Image] = deque()
+        self._insertion = JointHistory(node, parameters.insertion_joint, parameters.insertion_scale)
 
         self._statuses = node.create_publisher(LocalizationStatus, "endoscope/status", RESULTS)
         self._poses = node.create_publisher(PoseWithCovarianceStamped, "endoscope/pose", RESULTS)
@@ -63,7 +65,7 @@ class LocalizerTask(PipelineTask):
         if self._calibration_fault:
             fix = Fix(stamp_s, "searching", self._calibration_fault)
         else:
-            fix = self._localizer.process(frame, stamp_s)
+            fix = self._localizer.process(frame, stamp_s, self._insertion.at(stamp_s))
         self._announce(fix, header)
         return fix.state, fix.reason
 
@@ -72,24 +74,18 @@ class LocalizerTask(PipelineTask):
         self._announce(Fix(messages.seconds(header.stamp), "lost", reason), header)
 
     def reset(self) -> None:
-        """Forget the pose, and wait for `endoscope/initial_pose`."""
+        """Forget the pose, and search the whole map."""
         self._localizer.reset()
         self._displays.clear()
 
     def _announce(self, fix: Fix, image_header: Header) -> None:
         header = Header(stamp=image_header.stamp, frame_id=self._parameters.ct_frame)
-        if fix.track:
-            self._displays.show(fix.track, self._publish_pose(fix.track, header), image_header)
-        message = status_message(
-            LocalizationStatus,
-            header,
-            fix.state,
-            fix.reason,
-            confidence=fix.confidence,
-            clearance=fix.track.clearance_m if fix.track else math.nan,
-            distance=math.nan,
-            lumen_radius=math.nan,
-        )
+        message = status_message(LocalizationStatus, header, fix.state, fix.reason, confidence=fix.confidence)
+        message.clearance = message.distance = message.lumen_radius = math.nan
+        if track := fix.track:
+            self._displays.show(track, self._publish_pose(track, header), image_header)
+            message.clearance, message.segment = track.clearance_m, track.place.segment
+            message.distance, message.lumen_radius = track.place.distance_m, track.place.radius_m
         self._statuses.publish(message)
 
     def _publish_pose(self, track: Track, header: Header) -> PoseStamped:

@@ -38,7 +38,13 @@ class LocalizerParameters(InputParameters, LocalizationSettings):
     """The patient's map, from `endosight map build`. Required."""
 
     start: str = ""
-    """A TUM file whose first line is the first frame's pose. Without it, publish `endoscope/initial_pose`."""
+    """A TUM file whose first line hints at the first frame's pose, as `endoscope/initial_pose` does."""
+
+    insertion_joint: str = ""
+    """The joint in `joint_states` that reports the scope's insertion, if there is one."""
+
+    insertion_scale: float = 1.0
+    """Metres into the patient per unit of that joint."""
 
     ct_frame: str = Field("ct", min_length=1)
     """The TF frame of the CT."""

@@ -75,7 +75,7 @@ def oct_result(oct_case, endosight):
 
 @pytest.fixture(scope="session")
 def airway_result(airway_case, endosight):
-    inputs = {"--map": "lumen.map", "--camera": "camera.yaml", "--start": "truth.tum", "-o": "out"}
+    inputs = {"--map": "lumen.map", "--camera": "camera.yaml", "-o": "out"}
     endosight(
         "localize", airway_case / "video.avi", *(w for k, v in inputs.items() for w in (k, airway_case / v))
     )

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import cv2
@@ -11,6 +12,8 @@ from endosight import evaluation
 from endosight.io.mosaics import read_transforms
 from endosight.io.trajectories import read_trajectory
 from endosight.localization.depth_net import DepthNet
+from endosight.localization.evaluation import paired, trajectory_figures
+from endosight.localization.isd_net import IsdNet
 from endosight.oct.resample import sample
 from endosight.report.page import write_report
 
@@ -35,8 +38,20 @@ def test_localize_writes_the_true_trajectory(airway_case, airway_result):
     found, true = (
         dict(read_trajectory(p)) for p in (airway_result / "trajectory.tum", airway_case / "truth.tum")
     )
-    assert list(found) == list(true)
-    assert evaluation.position_error_m(np.array([*found.values()]), np.array([*true.values()])) < 1.5e-3
+    assert min(found) < 2
+    assert list(found) == list(true)[-len(found) :]
+    figures = trajectory_figures(*paired(found.items(), true.items()))
+    assert figures["ate_mm"] < 0.7
+
+
+def test_evaluate_prints_the_errors_of_a_trajectory(endosight, airway_case, airway_result):
+    files = airway_result / "trajectory.tum", airway_case / "truth.tum"
+    lines = endosight(
+        "evaluate", "trajectory", *files, "--map", airway_case / "lumen.map"
+    ).stdout.splitlines()
+    figures = {name: float(value) for name, value in map(str.split, lines[1:])}
+    assert 0 < figures["aligned_ate_mm"] < figures["ate_mm"] < 0.7
+    assert figures["first_segment_pct"] == 100
 
 
 def test_mosaic_writes_a_picture_that_its_transforms_lead_into(microscope_case, microscope_result):
@@ -108,9 +123,29 @@ def test_simulation_depends_on_its_seed_alone(endosight, tmp_path, scene):
 
 
 def test_training_learns_and_writes_loadable_weights(endosight, tmp_path):
-    done = endosight("train", "depth", "-o", tmp_path / "depth.safetensors", "--views", 16, "--steps", 40)
+    done = endosight("train", "depth", "-o", tmp_path / "depth.safetensors", "--steps", 40)
     DepthNet().load_state_dict(load_file(tmp_path / "depth.safetensors"))
     assert float(done.stdout.split()[-1]) < 0.2  # A constant depth errs by about 0.35.
+
+
+def test_isd_training_learns_and_writes_loadable_weights(endosight, tmp_path):
+    done = endosight("train", "isd", "-o", tmp_path / "isd.safetensors", "--steps", 80, "--batch-size", 32)
+    IsdNet().load_state_dict(load_file(tmp_path / "isd.safetensors"))
+    assert float(re.search(r"([\d.]+)%", done.stdout)[1]) < 80  # Chance is about 97 %.
+
+
+def test_depth_adapted_to_a_video_still_localizes_it(endosight, airway_case, tmp_path):
+    video, camera, weights = (
+        airway_case / "video.avi",
+        airway_case / "camera.yaml",
+        tmp_path / "own.safetensors",
+    )
+    done = endosight("train", "depth", "--video", video, "--camera", camera, "-o", weights, "--steps", 40)
+    assert float(done.stdout.split()[-1]) < 0.5
+    options = "--map", airway_case / "lumen.map", "--camera", camera, "--depth-weights", weights
+    endosight("localize", video, *options, "-o", tmp_path)
+    poses = paired(read_trajectory(tmp_path / "trajectory.tum"), read_trajectory(airway_case / "truth.tum"))
+    assert trajectory_figures(*poses)["ate_mm"] < 1
 
 
 def test_fine_tuning_on_a_users_scan_gives_weights_that_the_paper_method_takes(endosight, oct_case, tmp_path):

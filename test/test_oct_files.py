@@ -9,7 +9,7 @@ from pydicom import Dataset, uid
 
 from endosight.errors import InputError
 from endosight.evaluation import angle_figures
-from endosight.io.positions import read_positions
+from endosight.io.actuators import read_positions
 from endosight.oct.settings import ScanSettings, VolumeSettings
 from endosight.oct.stabilizer import Stabilizer
 from endosight.oct.views import cartesian

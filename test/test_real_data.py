@@ -4,10 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
+from endosight.errors import InputError
 from endosight.evaluation import angle_error_rad, placement_error_px
+from endosight.io.dicom_series import read_series
 from endosight.io.frames import open_frames
 from endosight.io.volumes import read_volume
 from endosight.localization.lumen_map import LumenMap
+from endosight.localization.mapping.sources import build_map
+from endosight.localization.virtual import probe
 from endosight.mosaic.mosaicker import Mosaicker
 from endosight.oct.resample import sample
 from endosight.oct.settings import OctSettings, ScanSettings
@@ -67,3 +71,29 @@ def test_laparoscopy_grows_a_mosaic_beyond_its_field(data):
     field_px, mosaic_px = ((i.max(axis=2) > 20).sum() for i in (frames[0][0], mosaicker.painter.picture()))
     assert np.mean(placed) > 0.95
     assert 1.2 < mosaic_px / field_px < 4
+
+
+def test_chest_ct_gives_the_trachea_and_both_bronchi_without_lung(data):
+    lumen = build_map(data / "ct" / "chest.nii.gz", "airway").lumen
+    label = read_volume(data / "ct" / "chest_trachea_label.nii.gz")
+    trachea_m = np.argwhere(label.values) @ label.ct_from_index[:3, :3].T + label.ct_from_index[:3, 3]
+    assert np.mean(probe(lumen, trachea_m)[0] > -1e-3) > 0.9
+    assert 25e-6 < (lumen.clearance_m > 0).sum() * lumen.voxel_m**3 < 45e-6
+    assert np.ptp(lumen.centre_line.points_m[:, 0]) > 0.09
+
+
+def test_coarse_series_reads_as_its_nrrd_and_is_refused(data):
+    series, single = read_series(data / "ct" / "coarse_dicom"), read_volume(data / "ct" / "coarse.nrrd")
+    np.testing.assert_array_equal(series.values, single.values)
+    np.testing.assert_allclose(series.ct_from_index, single.ct_from_index, atol=2e-6)
+    with pytest.raises(InputError, match="too coarse"):
+        build_map(data / "ct" / "coarse_dicom", "airway")
+
+
+def test_open_mesh_of_a_colon_gives_the_lumen_of_its_mask(data):
+    mesh, mask = (
+        build_map(data / "lumen" / name, "colon").lumen
+        for name in ("colon_00020_open.ply", "colon_00020.nii.gz")
+    )
+    wall_m = mask.wall_points_m(5000)
+    assert np.quantile(np.abs(probe(mesh, wall_m)[0] - probe(mask, wall_m)[0]), 0.8) < 5e-4

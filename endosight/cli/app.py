@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from endosight.cli import oct, pipelines, synthesis
+from endosight.cli import oct, pipelines, synthesis, training
 from endosight.cli.options import Command
 from endosight.errors import InputError
 from endosight.threads import limit_threads
@@ -31,8 +31,10 @@ _group("map", "Prepare a patient's lumen for localization.", build=pipelines.bui
 app.command("localize")(pipelines.localize)
 app.command("mosaic")(pipelines.mosaic)
 app.command("simulate")(synthesis.simulate)
-_group("evaluate", "Measure a result.", oct=oct.evaluate)
-_group("train", "Train a network.", depth=synthesis.train_depth, nurd=synthesis.train_nurd)
+_group("evaluate", "Measure a result.", oct=oct.evaluate, trajectory=pipelines.evaluate_trajectory)
+_group(
+    "train", "Train a network.", depth=training.train_depth, isd=training.train_isd, nurd=training.train_nurd
+)
 
 
 def main() -> None:

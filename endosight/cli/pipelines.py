@@ -8,26 +8,30 @@ import typer
 from endosight.cli.options import Force, Out, OutFile, Recording, with_settings
 from endosight.cli.outcome import announce
 from endosight.errors import blaming
-from endosight.localization.settings import LocalizationSettings, Organ
+from endosight.localization.settings import LocalizationSettings, MapSettings, Organ
 from endosight.mosaic.settings import MosaicSettings
 
 
+@with_settings
 def build_map(
-    mask: Annotated[Path, typer.Argument(help="The lumen's mask, as NIfTI, NRRD or MetaImage.")],
-    organ: Annotated[Organ, typer.Option(help="What the mask shows.")],
+    source: Annotated[
+        Path,
+        typer.Argument(
+            help="A CT or a mask (DICOM folder, NIfTI, NRRD, MetaImage), or a mesh (STL, PLY, OBJ, VTK)."
+        ),
+    ],
+    organ: Annotated[Organ, typer.Option(help="Which lumen to map.")],
     out: OutFile,
+    settings: MapSettings,
     force: Force = False,
 ) -> None:
-    """Build the map that localization needs."""
-    from endosight.io.output import staged_file
-    from endosight.io.volumes import read_volume
-    from endosight.localization.lumen_map import LumenMap
+    """Build the map that localization needs, and a picture to check it by."""
     from endosight.progress import working
+    from endosight.runs.mapping import write_map
 
-    with staged_file(out, force) as scratch, working("Building the map"), blaming(mask):
-        lumen = LumenMap.from_mask(read_volume(mask), organ)
-        lumen.save(scratch)
-    typer.echo(f"Mapped {1e6 * lumen.voxel_m**3 * (lumen.clearance_m > 0).sum():.0f} mL of {organ} to {out}")
+    with working("Building the map"):
+        outcome = write_map(source, out, organ, settings, force)
+    typer.echo(outcome)
 
 
 @with_settings
@@ -35,15 +39,20 @@ def localize(
     video: Recording,
     map_file: Annotated[Path, typer.Option("--map", help="The result of `endosight map build`.")],
     camera: Annotated[Path, typer.Option(help="The scope's calibration, as ROS camera YAML.")],
-    start: Annotated[Path, typer.Option(help="A TUM file whose first line is the first frame's pose.")],
     out: Out,
     settings: LocalizationSettings,
+    start: Annotated[
+        Path | None, typer.Option(help="A TUM file whose first line hints at the first frame's pose.")
+    ] = None,
+    insertion: Annotated[
+        Path | None, typer.Option(help="The robot's log: a CSV file with time (s) and insertion (m).")
+    ] = None,
     rate_hz: Annotated[
         float, typer.Option(min=1, max=1000, help="The frame rate of a stack or folder.")
     ] = 25,
     force: Force = False,
 ) -> None:
-    """Track an endoscope through the patient's map."""
+    """Find and track an endoscope in the patient's map."""
     from endosight.runs import localization
 
     summary = localization.localize(
@@ -53,10 +62,30 @@ def localize(
         map_file=map_file,
         camera_file=camera,
         start_file=start,
+        insertion_file=insertion,
         rate_hz=rate_hz,
         force=force,
     )
     announce(summary, out)
+
+
+def evaluate_trajectory(
+    found: Annotated[Path, typer.Argument(help="The estimated poses, as a TUM file.")],
+    truth: Annotated[Path, typer.Argument(help="The true poses, as a TUM file.")],
+    map_file: Annotated[Path | None, typer.Option("--map", help="The map, to compare segments too.")] = None,
+) -> None:
+    """Measure a trajectory's absolute and relative errors."""
+    from endosight.io.trajectories import read_trajectory
+    from endosight.localization.evaluation import paired, trajectory_figures
+    from endosight.localization.lumen_map import LumenMap
+
+    ours, theirs = list(read_trajectory(found)), list(read_trajectory(truth))
+    with blaming(found):
+        poses = paired(ours, theirs)
+    figures = trajectory_figures(*poses, LumenMap.load(map_file).centre_line if map_file else None)
+    typer.echo(f"Compared {len(poses[0])} of {len(ours)} poses with {len(theirs)} true ones.")
+    for name, value in figures.items():
+        typer.echo(f"{name:20}{value:12.4f}")
 
 
 @with_settings

@@ -1,14 +1,10 @@
-"""The commands that make data and weights."""
+"""The command that makes data."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from endosight.cli.options import Force, Out, OutFile, Seed
-from endosight.settings import Device
-
-TrainingDevice = Annotated[Device, typer.Option(help="Where to train; auto takes CUDA when there is one.")]
+from endosight.cli.options import Force, Out, Seed
 
 
 def simulate(
@@ -33,43 +29,3 @@ def simulate(
     else:
         cases.write_endoscopy(out, scene, frames, seed, force)
     typer.echo(f"Wrote {frames} frames and their truth to {out}")
-
-
-def train_depth(
-    out: OutFile,
-    views: Annotated[int, typer.Option(min=1, help="How many pictures to simulate.")] = 40_000,
-    steps: Annotated[int, typer.Option(min=40, help="How many batches to train on.")] = 20_000,
-    seed: Seed = 0,
-    device: TrainingDevice = "auto",
-    force: Force = False,
-) -> None:
-    """Train the depth network on the simulator. The defaults are the recipe of the shipped weights."""
-    from endosight.io.output import staged_file
-    from endosight.training.depth import train_depth
-
-    with staged_file(out, force) as scratch:
-        error = train_depth(scratch, views, steps, seed, device)
-    typer.echo(f"Wrote {out}; the mean error in log range over the last batches was {error:.3f}")
-
-
-def train_nurd(
-    out: OutFile,
-    scan: Annotated[
-        list[Path] | None, typer.Option(help="A scan of your own to learn from; repeatable.")
-    ] = None,
-    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Start from the shipped weights.")] = False,
-    steps: Annotated[int, typer.Option(min=40, help="How many batches to train on.")] = 15_000,
-    seed: Seed = 0,
-    device: TrainingDevice = "auto",
-    force: Force = False,
-) -> None:
-    """Train the network of the OCT method `paper`, on synthetic distortion. It needs no labels."""
-    from endosight.io.output import staged_file
-    from endosight.oct.settings import ScanSettings
-    from endosight.runs.oct_input import Scan
-    from endosight.training.nurd import train_nurd
-
-    with staged_file(out, force) as scratch:
-        recordings = [Scan(path).polar(ScanSettings()) for path in scan or []]
-        error = train_nurd(scratch, recordings, steps, seed, device, fine_tune)
-    typer.echo(f"Wrote {out}; the median error in degrees over the last batches was {error:.2f}")

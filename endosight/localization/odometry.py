@@ -1,34 +1,32 @@
 """The camera's motion between two views: the one that carries the wall's texture from one onto the other.
 
-The aligned depth supplies each pixel's range. Matching whole images, rather than corners, also uses the plain
-lines that vessels and folds mostly are.
+The predicted depth supplies each pixel's range, so the motion has that depth's scale. Matching whole images,
+rather than corners, also uses the plain lines that vessels and folds mostly are.
 """
 
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
-import numba
 import numpy as np
 
 from endosight.arrays import Array
 from endosight.images import off_glints
-from endosight.localization.belief import Belief, spread
-from endosight.localization.view import view_rays
+from endosight.kernels import kernel
+from endosight.localization.belief import spread
+from endosight.localization.detail import detail_of, look_up_detail
+from endosight.localization.view import Sight, grid_rays
 from endosight.poses import nudge
 
-LEVELS = 3
-STEPS = 5
+STEPS = (5, 4, 3)
+"""For each level, from coarse to fine."""
 CELLS = 32
-SHADING_PX = 9
 INDEPENDENT_POINTS = 30
 MIN_LIKENESS = 0.3
+MIN_DETAIL = 0.06
 SATURATION = 0.1
-SCALE_ERROR = 0.3
-"""Ranges come from a pose that is itself in doubt, so each step's length is too."""
-STEP_FLOOR = spread(1e-4, 4e-3)
-SPEED_M_S = 0.025
-TURN_RATE_RAD_S = 1.0
+RATES_PER_S = spread(4, 1, 0.15)
+"""How fast a scope may move, in ranges, and turn, and how fast the lumen may dilate."""
 
 
 @dataclass(frozen=True)
@@ -40,116 +38,68 @@ class Texture:
     half_angle_rad: float
 
     @classmethod
-    def of(cls, view: Array, mask: Array, half_angle_rad: float) -> Self:
-        """Prepare a BGR view."""
+    def of(cls, sight: Sight) -> Self:
+        """Prepare a view."""
+        view, mask, half_angle_rad = sight
         valid = (mask & off_glints(view)).astype(np.float32) / 255
         light = cv2.log(cv2.extractChannel(view, 1).astype(np.float32) + 10) * valid
         levels = []
-        for _ in range(LEVELS):
-            fine, fine_share = (cv2.GaussianBlur(image, (5, 5), 0) for image in (light, valid))
-            broad, broad_share = (cv2.blur(image, (SHADING_PX, SHADING_PX)) for image in (light, valid))
+        for _ in STEPS:
             # Shading travels with the lamp, so only what is finer than it counts.
-            detail = fine / (fine_share + 1e-6) - broad / (broad_share + 1e-6)
-            detail /= np.abs(detail) + np.float32(SATURATION)
-            slopes = [cv2.Sobel(detail, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
-            levels.append(cv2.merge([detail, *slopes, (broad_share > 0.9).astype(np.float32)]))
-            light, valid = (cv2.resize(image, None, fx=0.5, fy=0.5) for image in (fine, fine_share))
+            level, *blurred = detail_of(light, valid, SATURATION)
+            levels.append(level)
+            light, valid = (cv2.resize(image, None, fx=0.5, fy=0.5) for image in blurred)
         return cls(levels[::-1], half_angle_rad)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether there is nothing to see, as when mucus or the wall covers the lens."""
+        detail, _, _, valid = cv2.split(self.levels[1])
+        return bool(np.sum(np.abs(detail) * valid) <= MIN_DETAIL * valid.sum())
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """A view whose pose and ranges are known."""
+class Motion:
+    """A move, a rotation vector and a change of dilation, along the earlier camera's axes."""
 
-    stamp_s: float
-    belief: Belief
-    texture: Texture
-    range_m: Array
-    velocity_m_s: Array
-    """Smoothed over the views before."""
+    step: Array
+    covariance: Array
+    likeness: float
+    """The correlation of the two textures."""
 
 
-def coast(before: Sighting, elapsed_s: float) -> Belief:
-    """The belief after some time with no sight of the motion, which likely went on as it was."""
-    pose = nudge(before.belief.ct_from_camera, np.r_[before.velocity_m_s * elapsed_s, 0, 0, 0])
-    return Belief(pose, before.belief.covariance + _reach(elapsed_s))
-
-
-def advance(before: Sighting, after: Texture, elapsed_s: float) -> tuple[Belief, float] | None:
-    """The belief at a later view, and how alike the two textures are. None if they do not match."""
-    start, prior = before.belief.ct_from_camera, np.linalg.inv(_reach(elapsed_s))
-    step = np.zeros(6)
-    for then, now in zip(before.texture.levels, after.levels, strict=True):
-        pixels = _steepest(then, min(CELLS, len(then) // 2))
-        values = then[pixels[:, 1], pixels[:, 0], 0]
-        x, y = (pixels * len(before.range_m) // len(then)).T
-        offsets_m = view_rays(pixels, after.half_angle_rad, len(then)) * before.range_m[y, x][:, None]
-        points_m = start[:3, 3] + offsets_m @ start[:3, :3].T
-        for _ in range(STEPS):
-            pose = nudge(start, step)
-            seen, jacobian = _look_up(now, (points_m - pose[:3, 3]) @ pose[:3, :3], after.half_angle_rad)
-            visible = np.isfinite(seen)
-            if visible.sum() < INDEPENDENT_POINTS:
+def follow(before: Texture, ranges: Array, after: Texture, elapsed_s: float, guess: Array) -> Motion | None:
+    """The motion, in the unit of the earlier view's `ranges`. None if the textures do not match."""
+    prior, step = np.linalg.inv(RATES_PER_S * elapsed_s**2), guess.copy()
+    for then, now, steps in zip(before.levels, after.levels, STEPS, strict=True):
+        y, x = _steepest(then, min(CELLS, len(then) // 2))
+        values = then[y, x, 0]
+        points = (
+            grid_rays(after.half_angle_rad, len(then))[y, x] * cv2.resize(ranges, then.shape[:2])[y, x, None]
+        )
+        for _ in range(steps):
+            pose = nudge(np.eye(4), step)
+            seen, rows = look_up_detail(now, points, pose, step[6], after.half_angle_rad)
+            visible = rows.any(axis=1)
+            if np.count_nonzero(visible) < INDEPENDENT_POINTS:
                 return None
-            jacobian = (jacobian[visible].reshape(-1, 3) @ pose[:3, :3].T).reshape(-1, 6)
-            residual = (seen - values)[visible]
-            weight = (
-                INDEPENDENT_POINTS / len(values) / (np.abs(residual).mean() ** 2 + residual**2 / 4 + 1e-4)
-            )
-            hessian = prior + jacobian.T @ (weight[:, None] * jacobian)
-            step -= np.linalg.solve(hessian, prior @ step + jacobian.T @ (weight * residual))
+            residual = (seen - values) * visible
+            usual = np.abs(residual).sum() / np.count_nonzero(visible)
+            weighted = rows.T * (INDEPENDENT_POINTS / len(values) / (usual**2 + residual**2 / 4 + 1e-4))
+            hessian = prior + weighted @ rows
+            step -= np.linalg.solve(hessian, prior @ step + weighted @ residual)
 
-    seen, values = seen[visible], values[visible]
-    likeness = float(seen @ values / (np.linalg.norm(seen) * np.linalg.norm(values) + 1e-9))
-    if likeness < MIN_LIKENESS:
-        return None
-    doubt = np.linalg.inv(hessian) + SCALE_ERROR**2 * np.outer(step, step) + STEP_FLOOR
-    return Belief(nudge(start, step), before.belief.covariance + doubt), likeness
+    likeness = float(seen @ values / (np.linalg.norm(seen) * np.linalg.norm(values[visible]) + 1e-9))
+    return Motion(step, np.linalg.inv(hessian), likeness) if likeness >= MIN_LIKENESS else None
 
 
-def _reach(elapsed_s: float) -> Array:
-    return spread(SPEED_M_S * elapsed_s, TURN_RATE_RAD_S * elapsed_s)
-
-
-def _steepest(level: Array, cells: int) -> Array:
-    """The x and y of the valid pixel with the steepest slope in each cell of a grid."""
-    size = len(level) // cells
-    steepness = (level[..., 1] ** 2 + level[..., 2] ** 2) * level[..., 3]
-    by_cell = steepness.reshape(cells, size, cells, size).swapaxes(1, 2).reshape(cells, cells, -1)
-    row, column = np.nonzero(by_cell.max(axis=2))
-    y, x = np.divmod(by_cell.argmax(axis=2)[row, column], size)
-    return np.c_[column * size + x, row * size + y]
-
-
-@numba.njit("(f4[:, :, ::1], f8[:, ::1], f8)", cache=True, nogil=True)
-def _look_up(level: Array, points: Array, half_angle_rad: float) -> tuple[Array, Array]:
-    """The detail where camera points appear, or NaN, and its derivative by the camera's move and turn."""
-    values, jacobian = np.full(len(points), np.nan), np.zeros((len(points), 6))
-    focal, middle = len(level) / (2 * half_angle_rad), (len(level) - 1) / 2
-    for n in range(len(points)):
-        x, y, z = points[n, 0], points[n, 1], points[n, 2]
-        aside = np.hypot(x, y) + 1e-12
-        angle, cos, sin = np.arctan2(aside, z), x / aside, y / aside
-        u, v = middle + focal * angle * cos, middle + focal * angle * sin
-        if not (0 <= u < len(level) - 1 and 0 <= v < len(level) - 1):
-            continue
-        i, j = int(v), int(u)
-        value = du = dv = valid = 0.0
-        for di in range(2):
-            for dj in range(2):
-                share = (1 - abs(i + di - v)) * (1 - abs(j + dj - u))
-                value += share * level[i + di, j + dj, 0]
-                du += share * level[i + di, j + dj, 1]
-                dv += share * level[i + di, j + dj, 2]
-                valid += share * level[i + di, j + dj, 3]
-        if valid > 0.99:
-            outward = focal * (du * cos + dv * sin) / (aside * aside + z * z)
-            sideways = focal * (dv * cos - du * sin) * angle / aside
-            gx, gy, gz = (
-                outward * z * cos - sideways * sin,
-                outward * z * sin + sideways * cos,
-                -outward * aside,
-            )
-            values[n] = value
-            jacobian[n] = -gx, -gy, -gz, gy * z - gz * y, gz * x - gx * z, gx * y - gy * x
-    return values, jacobian
+@kernel("(f4[:, :, ::1], i8)")
+def _steepest(level: Array, cells: int) -> tuple[Array, Array]:
+    """The row and column of the valid pixel with the steepest slope in each cell of a grid."""
+    size, best, where = len(level) // cells, np.zeros(cells**2), np.zeros(cells**2, np.int64)
+    for y in range(len(level)):
+        for x in range(len(level)):
+            cell, steepness = y // size * cells + x // size, level[y, x, 1] ** 2 + level[y, x, 2] ** 2
+            if steepness * level[y, x, 3] > best[cell]:
+                best[cell], where[cell] = steepness, y * len(level) + x
+    return where[best > 0] // len(level), where[best > 0] % len(level)

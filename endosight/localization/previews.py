@@ -21,7 +21,9 @@ class Previews:
     def depth_m(self, track: Track) -> Array:
         """The predicted distance along the optical axis, as float32; NaN outside the field."""
         range_m = look_up(
-            np.where(track.depth.valid, track.range_m, np.nan), track.depth.half_angle_rad, self._rays
+            np.where(track.depth.valid, track.scale_m * np.exp(track.depth.log_range), np.nan),
+            track.depth.half_angle_rad,
+            self._rays,
         )
         return (range_m * self._rays[..., 2]).astype(np.float32)
 

@@ -9,11 +9,33 @@ from endosight.settings import Device, Settings
 Organ = Literal["airway", "colon"]
 
 
+class MapSettings(Settings):
+    """How to read the source of a map."""
+
+    series: int = Field(0, ge=0)
+    """The DICOM series number, where a folder holds several; 0 takes the only one."""
+
+    space: Literal["header", "lps", "ras"] = "header"
+    """The axes of a mesh. One whose header names none is taken as LPS."""
+
+    unit: Literal["mm", "cm", "m"] = "mm"
+    """The unit of a mesh."""
+
+
 class LocalizationSettings(Settings):
     """Settings of the localizer."""
 
+    method: Literal["default", "paper"] = "default"
+    """Which method runs; paper is the published one, for comparison."""
+
     device: Device = "auto"
-    """Where the depth network runs; auto takes CUDA when there is one."""
+    """Where the networks run; auto takes CUDA when there is one."""
+
+    depth_weights: str = ""
+    """A file from `endosight train depth`, in place of the shipped weights."""
 
     min_confidence: float = Field(0.7, ge=0, le=1)
     """The share of recent views that must agree with the map for a pose to be given."""
+
+    relocate: bool = True
+    """Whether to search the map again once the first pose has been found."""

@@ -1,6 +1,7 @@
 """The standard view: any camera's picture, resampled so that radius is proportional to angle."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,16 @@ SIDE_PX = 192
 HALF_ANGLE_RANGE_RAD = np.radians([32, 68])
 
 
+class Sight(NamedTuple):
+    """One frame as a standard view."""
+
+    colour: Array
+    """8-bit BGR."""
+    mask: Array
+    """255 inside the camera's field."""
+    half_angle_rad: float
+
+
 def view_rays(pixels: Array, half_angle_rad: float, side_px: int) -> Array:
     """Unit rays (n, 3) through pixels (n, 2) of a view whose edges lie at `half_angle_rad`."""
     offsets = (pixels - (side_px - 1) / 2) * (2 * half_angle_rad / side_px)
@@ -19,17 +30,17 @@ def view_rays(pixels: Array, half_angle_rad: float, side_px: int) -> Array:
     return np.c_[offsets * np.sinc(angle / np.pi)[:, None], np.cos(angle)]
 
 
-def look_up(image: Array, half_angle_rad: float, rays: Array) -> Array:
-    """The values of a float view along unit rays (height, width, 3); NaN outside it."""
-    angle = np.arccos(rays[..., 2:])
+def look_up(image: Array, half_angle_rad: float, rays: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
+    """The values of a float view along unit rays (height, width, 3). By default, NaN outside it."""
+    angle = np.arccos(rays[..., 2:].clip(max=1))
     pixels = (
         rays[..., :2] / np.sinc(angle / np.pi) * (len(image) / (2 * half_angle_rad)) + (len(image) - 1) / 2
     )
     x, y = cv2.split(pixels.astype(np.float32))
-    return cv2.remap(image.astype(np.float32), x, y, cv2.INTER_LINEAR, borderValue=np.nan)
+    return cv2.remap(image.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=border, borderValue=np.nan)
 
 
-@lru_cache(1)
+@lru_cache(8)
 def grid_rays(half_angle_rad: float, side_px: int) -> Array:
     """The ray of every pixel of a view, as (side, side, 3). Callers share the array."""
     return view_rays(pixel_grid(side_px, side_px), half_angle_rad, side_px).reshape(side_px, side_px, 3)

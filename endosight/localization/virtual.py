@@ -15,20 +15,29 @@ def probe(lumen: LumenMap, points_m: Array) -> tuple[Array, Array]:
     return _probe(lumen.clearance_m, np.ascontiguousarray(lumen.to_grid(points_m)))
 
 
-def cast(lumen: LumenMap, ct_from_camera: Array, rays: Array) -> tuple[Array, Array]:
-    """The range (n,) to the wall along unit camera rays (n, 3), and the points (n, 3) that they hit."""
-    position_m, directions = ct_from_camera[:3, 3], rays @ ct_from_camera[:3, :3].T
-    range_m = _march(lumen.clearance_m, lumen.to_grid(position_m), directions, lumen.voxel_m)
-    return range_m, position_m + directions * range_m[:, None]
+def cast(lumen: LumenMap, ct_from_camera: Array, rays: Array) -> Array:
+    """The range (n,) to the wall along camera rays (n, 3), in units of their length."""
+    start, directions = lumen.to_grid(ct_from_camera[:3, 3]), rays @ ct_from_camera[:3, :3].T
+    return _march(lumen.clearance_m, start, directions, lumen.voxel_m)
+
+
+def hit_points(ct_from_camera: Array, rays: Array, range_m: Array) -> Array:
+    """The points (n, 3) in the CT frame at these ranges along camera rays."""
+    return ct_from_camera[:3, 3] + rays * range_m[:, None] @ ct_from_camera[:3, :3].T
 
 
 def virtual_view(lumen: LumenMap, ct_from_camera: Array, rays: Array) -> Array:
     """An 8-bit grey picture of the bare wall under the scope's own light, for rays (height, width, 3)."""
-    flat = rays.reshape(-1, 3)
-    range_m, points_m = cast(lumen, ct_from_camera, flat)
-    facing = -np.einsum("ij,ij->i", probe(lumen, points_m)[1] @ ct_from_camera[:3, :3], flat)
-    brightness = np.sqrt(np.clip(facing, 0.05, 1)) / np.maximum(range_m, 1e-4)
+    brightness, _ = shade(lumen, ct_from_camera, rays.reshape(-1, 3), translucency=0.05)
     return np.clip(brightness * 140 / np.median(brightness), 0, 255).astype(np.uint8).reshape(rays.shape[:2])
+
+
+def shade(lumen: LumenMap, ct_from_camera: Array, rays: Array, translucency: float) -> tuple[Array, Array]:
+    """The bare wall's brightness (n,) along camera rays (n, 3), under a gamma of 2, and its range."""
+    range_m = cast(lumen, ct_from_camera, rays)
+    normals = probe(lumen, hit_points(ct_from_camera, rays, range_m))[1]
+    facing = -np.einsum("ij,ij->i", normals @ ct_from_camera[:3, :3], rays)
+    return np.sqrt(translucency + (1 - translucency) * facing.clip(0)) / np.maximum(range_m, 1e-4), range_m
 
 
 @numba.njit(cache=True, fastmath=True, inline="always")
@@ -46,36 +55,42 @@ def trilinear(grid: Array, x: float, y: float, z: float) -> float:
     return low * (1 - x) + high * x
 
 
+@numba.njit(cache=True, fastmath=True, inline="always")
+def trilinear_slope(grid: Array, x: float, y: float, z: float) -> tuple[float, float, float, float]:
+    """The grid's value at a fractional index, and the unit vector up its slope."""
+    # Differences over two voxels, as the interpolant's own slope jumps from voxel to voxel.
+    dx = trilinear(grid, x + 1, y, z) - trilinear(grid, x - 1, y, z)
+    dy = trilinear(grid, x, y + 1, z) - trilinear(grid, x, y - 1, z)
+    dz = trilinear(grid, x, y, z + 1) - trilinear(grid, x, y, z - 1)
+    length = np.sqrt(dx * dx + dy * dy + dz * dz) + 1e-9
+    return trilinear(grid, x, y, z), dx / length, dy / length, dz / length
+
+
 @kernel("(f4[:, :, ::1], f8[:, ::1])")
 def _probe(grid: Array, points: Array) -> tuple[Array, Array]:
     values, normals = np.empty(len(points)), np.empty((len(points), 3))
     for n in range(len(points)):
         x, y, z = points[n, 0], points[n, 1], points[n, 2]
-        values[n] = trilinear(grid, x, y, z)
-        # Differences over two voxels, as the interpolant's own slope jumps from voxel to voxel.
-        dx = trilinear(grid, x + 1, y, z) - trilinear(grid, x - 1, y, z)
-        dy = trilinear(grid, x, y + 1, z) - trilinear(grid, x, y - 1, z)
-        dz = trilinear(grid, x, y, z + 1) - trilinear(grid, x, y, z - 1)
-        length = np.sqrt(dx * dx + dy * dy + dz * dz) + 1e-9
-        normals[n, 0], normals[n, 1], normals[n, 2] = dx / length, dy / length, dz / length
+        values[n], normals[n, 0], normals[n, 1], normals[n, 2] = trilinear_slope(grid, x, y, z)
     return values, normals
 
 
 @kernel("(f4[:, :, ::1], f8[::1], f8[:, ::1], f8)")
 def _march(grid: Array, start: Array, directions: Array, voxel_m: float) -> Array:
     """Sphere tracing: a ray can always advance by its clearance. From inside the wall, ranges are zero."""
-    ranges_m = np.zeros(len(directions))
     first = trilinear(grid, start[0], start[1], start[2]) / voxel_m
-    for n in range(len(directions) if first > 0 else 0):
-        dx, dy, dz = directions[n, 0], directions[n, 1], directions[n, 2]
-        travel, clearance = 0.0, first
-        while travel * voxel_m < MAX_RANGE_M:
-            step = max(clearance, 0.6)
-            to = travel + step
-            ahead = trilinear(grid, start[0] + to * dx, start[1] + to * dy, start[2] + to * dz) / voxel_m
-            if ahead <= 0:
-                travel += step * clearance / (clearance - ahead)
-                break
-            travel, clearance = to, ahead
-        ranges_m[n] = travel * voxel_m
-    return ranges_m
+    travel, clearance = np.zeros(len(directions)), np.full(len(directions), first)
+    # All rays step together, so that the processor need not wait for each look-up before the next.
+    flying, count = np.arange(len(directions)), len(directions) if first > 0 else 0
+    while count:
+        still = 0
+        for n in flying[:count]:
+            step = max(clearance[n], 0.6)
+            to = travel[n] + step
+            x, y, z = directions[n, 0], directions[n, 1], directions[n, 2]
+            ahead = trilinear(grid, start[0] + to * x, start[1] + to * y, start[2] + to * z) / voxel_m
+            travel[n] += step * clearance[n] / (clearance[n] - min(ahead, 0.0))
+            clearance[n], flying[still] = ahead, n
+            still += (ahead > 0) & (to * voxel_m < MAX_RANGE_M)
+        count = still
+    return travel * voxel_m

@@ -1,27 +1,31 @@
 """Localize a recorded endoscopy."""
 
+import math
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from endosight.arrays import Array
-from endosight.errors import blaming
+from endosight.errors import InputError, blaming
 from endosight.images import as_bgr8
+from endosight.io.actuators import read_insertion
 from endosight.io.calibration import read_camera
 from endosight.io.frames import DEFAULT_RATE_HZ, open_frames
 from endosight.io.output import staged
 from endosight.io.trajectories import read_trajectory, write_trajectory
-from endosight.localization.localizer import Localizer, Track
+from endosight.localization.localizer import Fix, Localizer, Track
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.previews import Previews
 from endosight.localization.settings import LocalizationSettings
 from endosight.report import page, pictures
+from endosight.report.lumen import paths_in_lumen
 from endosight.runs.tally import Summary, Tally
 
 FILES = ("trajectory.tum", *page.FILES)
 SAMPLE_VIEWS = 5
-WALL_POINTS = 60_000
+LATEST_LOG_START_S = 86_400
 
 
 def localize(
@@ -31,36 +35,40 @@ def localize(
     *,
     map_file: Path,
     camera_file: Path,
-    start_file: Path,
+    start_file: Path | None = None,
+    insertion_file: Path | None = None,
     rate_hz: float = DEFAULT_RATE_HZ,
     force: bool = False,
 ) -> Summary:
     """Write `FILES` to `out`."""
     frames, camera = open_frames(video, rate_hz), read_camera(camera_file)
-    _, start = next(read_trajectory(start_file))
+    insertion_m = _insertion(insertion_file) if insertion_file else lambda _: math.nan
     localizer = Localizer(LumenMap.load(map_file), settings)
     localizer.calibrate(camera)
-    with blaming(start_file):
-        localizer.start_at(start)
+    if start_file:
+        with blaming(start_file):
+            localizer.start_at(next(read_trajectory(start_file))[1])
+
+    def process(frame: Array, stamp_s: float) -> Fix:
+        return localizer.process(frame, stamp_s, insertion_m(stamp_s))
 
     tally, previews = Tally(video, frames), Previews(localizer.lumen, camera)
     sample_every = -(-(frames.count or 1500) // SAMPLE_VIEWS)
     poses, positions_m, confidence = [], [], []
     samples: list[Array] = []
     with staged(out, FILES, force) as scratch:
-        for index, (frame, fix) in enumerate(tally.run("Localizing", localizer.process)):
+        for index, (frame, fix) in enumerate(tally.run("Localizing", process)):
             confidence.append(fix.confidence)
             positions_m.append(fix.track.ct_from_camera[:3, 3] if fix.track else np.full(3, np.nan))
             if fix.track:
                 poses.append((fix.stamp_s, fix.track.ct_from_camera))
-                if index % sample_every == 0 and len(samples) < SAMPLE_VIEWS:
+                if len(samples) <= min(index // sample_every, SAMPLE_VIEWS - 1):
                     samples.append(_comparison(frame, fix.track, previews))
         write_trajectory(scratch / "trajectory.tum", poses)
 
         summary = tally.summary(settings, mean_confidence=float(np.mean(confidence)))
-        wall_m = localizer.lumen.wall_points_m(WALL_POINTS)
         shown = {
-            "The path in the CT frame.": pictures.paths_in_lumen(wall_m, {"estimate": np.array(positions_m)}),
+            "The path in the CT frame.": paths_in_lumen(localizer.lumen, {"estimate": np.array(positions_m)}),
             "The share of the view that agrees with the map.": pictures.chart("confidence", confidence),
         }
         if samples:
@@ -69,6 +77,14 @@ def localize(
             )
         page.write_report(scratch, "Localization", summary, shown)
     return summary
+
+
+def _insertion(path: Path) -> Callable[[float], float]:
+    """The insertion at any time of the video; NaN where the log does not reach."""
+    time_s, insertion_m = read_insertion(path)
+    if time_s[0] > LATEST_LOG_START_S:
+        raise InputError(f"{path}: the times must be seconds from the video's start")
+    return lambda stamp_s: float(np.interp(stamp_s, time_s, insertion_m, math.nan, math.nan))
 
 
 def _comparison(frame: Array, track: Track, previews: Previews) -> Array:

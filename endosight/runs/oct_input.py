@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from endosight.arrays import Array
 from endosight.errors import InputError, blaming
+from endosight.io.actuators import read_positions
 from endosight.io.frames import Frames, open_frames
-from endosight.io.positions import read_positions
 from endosight.oct.layout import Unwrapper
 from endosight.oct.settings import ScanSettings
 

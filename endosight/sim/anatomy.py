@@ -1,151 +1,110 @@
-"""Procedural airway trees and colons: tubes around centre lines, as a mask in a CT-like grid."""
+"""Procedural airway trees and colons, as masks in a CT-like grid: chains of ellipsoids, less thin folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import numba
 import numpy as np
-from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from endosight.arrays import Array
 from endosight.io.volumes import Volume
 from endosight.localization.settings import Organ
-from endosight.sim.noise import wander, waves
+from endosight.sim.noise import wander
+from endosight.sim.solids import Fold, Hollow, voxelize
 
-STEP_M = 0.5e-3
-NARROWEST_BRONCHUS_M = 1.3e-3
-
-
-@dataclass(frozen=True)
-class Tube:
-    """One unbranched stretch, sampled every `STEP_M`."""
-
-    centre_m: Array
-    radius_m: Array
-    ridge_m: Array
-    """How far a cartilage ring or a haustral fold stands into the lumen."""
-    flattening: Array
-    """Per sample, a vector along which the cross-section is squeezed."""
-    parent: int
+STEP_RADII = 0.15
+NARROWEST_BRONCHUS_M = 1.0e-3
 
 
-@dataclass(frozen=True)
-class Anatomy:
-    """A lumen and the tubes that it was made from. The first tube starts at the natural opening."""
-
-    organ: Organ
-    mask: Volume
-    tubes: list[Tube]
-
-    def route_to(self, index: int) -> Array:
-        """The centre line from the opening to the end of one tube."""
-        tube = self.tubes[index]
-        return tube.centre_m if tube.parent < 0 else np.vstack([self.route_to(tube.parent), tube.centre_m])
+@dataclass
+class _Parts:
+    hollows: list[Hollow] = field(default_factory=list)
+    folds: list[Fold] = field(default_factory=list)
 
 
-def make_anatomy(rng: np.random.Generator, organ: Organ) -> Anatomy:
-    """A new patient."""
+def make_anatomy(rng: np.random.Generator, organ: Organ) -> Volume:
+    """The lumen mask of a new patient."""
+    parts, start_m = _Parts(), rng.uniform(-0.1, 0.1, 3)
     if organ == "airway":
-        tubes, spacing_m = _airway(rng), np.array([0.7e-3, 0.7e-3, rng.uniform(0.5e-3, 1e-3)])
+        radius_m = rng.uniform(6.5e-3, 1e-2)
+        _Bronchi(rng, parts).grow(start_m, np.array([0, 0, -1.0]), np.array([0, 1.0, 0]), radius_m, None)
+        spacing_m = np.array([1, 1, rng.uniform(0.8, 1.5)]) * rng.uniform(0.55e-3, 0.75e-3)
     else:
-        tubes, spacing_m = [_colon(rng)], np.full(3, rng.uniform(1e-3, 1.5e-3))
-    return Anatomy(organ, _voxelize(rng, tubes, spacing_m), tubes)
+        _colon(rng, parts, start_m)
+        spacing_m = np.full(3, rng.uniform(1e-3, 1.6e-3))
+    return voxelize(rng, parts.hollows, parts.folds, spacing_m)
 
 
 def _unit(vectors: Array) -> Array:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _airway(rng: np.random.Generator) -> list[Tube]:
+class _Bronchi:
     """Uneven bifurcations: the wider daughter turns less, and each fork lies in a new plane."""
-    tubes: list[Tube] = []
-    ring_depth = rng.uniform(0, 0.05)
 
-    def grow(parent: int, start: Array, heading: Array, normal: Array, radius_m: float) -> None:
-        count = int(radius_m * (rng.uniform(6, 10) if parent < 0 else rng.uniform(2.5, 7.5)) / STEP_M)
-        along = np.arange(count) * STEP_M
-        headings = _unit(heading + 0.1 * wander(rng, count, 5 * radius_m / STEP_M, 3))
-        radius = radius_m * (1 - 0.1 * along / along[-1])
-        if parent >= 0:
-            radius += (tubes[parent].radius_m[-1] - radius_m) * np.exp(
-                -along / (rng.uniform(1, 2) * radius_m)
-            )
-        rings = ring_depth * radius * np.sin(along / (rng.uniform(0.06, 0.12) * radius_m + 2e-4)) ** 2
-        squeeze = _unit(normal + 0.6 * rng.normal(size=3)) * rng.uniform(0.1, 0.75)
-        centre = start + STEP_M * headings.cumsum(axis=0)
-        tubes.append(Tube(centre, radius, rings, np.tile(squeeze, (count, 1)), parent))
+    def __init__(self, rng: np.random.Generator, parts: _Parts) -> None:
+        self._rng, self._parts = rng, parts
+        self._ring_depth, self._spur_share = 0.08 * rng.random() ** 2, rng.random()
 
-        index, major_share, side = len(tubes) - 1, rng.uniform(0.5, 0.78), rng.choice([-1, 1])
+    def grow(
+        self, start: Array, heading: Array, normal: Array, radius_m: float, parent_m: float | None
+    ) -> None:
+        """Add a bronchus and all below it."""
+        rng = self._rng
+        length = rng.uniform(6, 10) if parent_m is None else 1.2 + 6.5 * rng.random() ** 1.3
+        along = np.arange(0, length, STEP_RADII)
+        headings = _unit(heading + 0.14 * wander(rng, len(along), 5 / STEP_RADII, 3))
+        radius = radius_m * (1 - 0.1 * along / length + 0.05 * wander(rng, len(along), 3 / STEP_RADII)[:, 0])
+        radius += ((parent_m or radius_m) - radius_m) * np.exp(-along / rng.uniform(0.3, 2))
+        squeeze = _unit(normal + 0.6 * rng.normal(size=3)) * rng.uniform(0.1, 0.8)
+        squeeze = squeeze + 0.15 * wander(rng, len(along), 4 / STEP_RADII, 3)
+        centre = start + STEP_RADII * radius_m * headings.cumsum(axis=0)
+        rings = self._ring_depth * np.sin(along / rng.uniform(0.1, 0.2)) ** 2
+        self._parts.hollows += map(Hollow, centre, radius, squeeze, rings)
+
+        major_share, side, daughters = rng.uniform(0.5, 0.85), rng.choice([-1, 1]), []
+        spread_deg = rng.uniform(35, 95)
         for share, sign in (major_share, side), (1 - major_share, -side):
-            if (daughter_m := radius[-1] * share ** (1 / 2.7)) > NARROWEST_BRONCHUS_M:
-                turn = sign * np.radians(70 * (1 - share) + rng.uniform(-8, 14))
-                onward = Rotation.from_rotvec(turn * normal).apply(headings[-1])
-                twist = Rotation.from_rotvec(onward * rng.normal(np.pi / 2, 0.6))
-                grow(index, centre[-1], onward, twist.apply(normal), daughter_m)
-
-    grow(
-        -1, rng.uniform(-0.1, 0.1, 3), np.array([0, 0, -1.0]), np.array([0, 1.0, 0]), rng.uniform(7e-3, 1e-2)
-    )
-    return tubes
-
-
-def _colon(rng: np.random.Generator) -> Tube:
-    """A winding tube of changing width, with folds at uneven intervals."""
-    count = 1100
-    headings = _unit(np.array([0, 0, 0.9]) + wander(rng, count, 260, 3) * (1, 0.6, 0.5))
-    radius = rng.uniform(0.013, 0.022) * np.exp(0.22 * wander(rng, count, 200)[:, 0])
-    ridge, samples = np.zeros(count), np.arange(count)
-    for fold in rng.uniform(25, 80, count // 25).cumsum():
-        ridge += (
-            rng.uniform(0.08, 0.4) * radius * np.exp(-(np.abs((samples - fold) / rng.uniform(4, 11)) ** 1.5))
-        )
-    centre = rng.uniform(-0.1, 0.1, 3) + STEP_M * headings.cumsum(axis=0)
-    return Tube(centre, radius, ridge, 0.3 * wander(rng, count, 200, 3), -1)
+            if (daughter_m := radius[-1] * share ** (1 / 2.6)) > NARROWEST_BRONCHUS_M:
+                turn = sign * np.radians(spread_deg * (1 - share) + rng.uniform(-5, 10))
+                daughters.append(Rotation.from_rotvec(turn * normal).apply(headings[-1]))
+                twist = Rotation.from_rotvec(daughters[-1] * rng.normal(np.pi / 2, 0.7))
+                self.grow(centre[-1], daughters[-1], twist.apply(normal), daughter_m, radius[-1])
+        if len(daughters) == 2 and rng.random() < self._spur_share:
+            # The carina reaches up between the daughters as a thin spur.
+            gap_m, reach_m = radius[-1] * rng.uniform(1, 1.7), 2.8 * radius[-1]
+            across = _unit(daughters[0] - daughters[1])
+            self._parts.folds.append(
+                Fold(
+                    centre[-1] + 0.45 * radius[-1] * sum(daughters),
+                    across,
+                    centre[-1] - 0.2 * gap_m * headings[-1],
+                    gap_m,
+                    rng.uniform(0.15e-3, 0.45e-3),
+                    0.6 * reach_m,
+                )
+            )
 
 
-def _voxelize(rng: np.random.Generator, tubes: list[Tube], spacing_m: Array) -> Volume:
-    centre, radius, ridge, flattening = (
-        np.concatenate([getattr(tube, name) for tube in tubes])
-        for name in ("centre_m", "radius_m", "ridge_m", "flattening")
-    )
-    reach = 1.5 * radius[:, None] + 2 * spacing_m
-    origin_m = (centre - reach).min(axis=0)
-    shape = tuple(np.ceil(((centre + reach).max(axis=0) - origin_m) / spacing_m).astype(int) + 1)
-    outside_m, nearest = np.ones(shape, np.float32), np.zeros(shape, np.int32)
-    _stamp(centre - origin_m, radius, flattening, spacing_m, outside_m, nearest)
+def _colon(rng: np.random.Generator, parts: _Parts, start_m: Array) -> None:
+    """A winding tube of changing width, with pouches between crescent folds at uneven intervals."""
+    count, usual_m = 260, rng.uniform(0.012, 0.024)
+    radius = usual_m * np.exp(rng.uniform(0.12, 0.3) * np.tanh(wander(rng, count, 35)[:, 0] / 1.5) * 1.5)
+    bends = rng.uniform(0.3, 1) * wander(rng, count, 45, 3) + rng.uniform(0, 0.4) * wander(rng, count, 14, 3)
+    headings = _unit(np.array([0, 0, 0.6]) + bends * np.minimum(np.arange(count) / 20, 1)[:, None])
+    centre = start_m + STEP_RADII * usual_m * headings.cumsum(axis=0)
+    parts.hollows += map(Hollow, centre, radius, 0.3 * wander(rng, count, 40, 3), np.zeros(count))
 
-    near = np.nonzero(outside_m < 1)
-    sample, points_m = nearest[near], np.transpose(near) * spacing_m
-    field = waves(rng, (48, 48, 48), (8, 8, 8))
-
-    def lumps(size_m: float) -> Array:
-        return ndimage.map_coordinates(field, points_m.T * 8 / size_m, order=1, mode="grid-wrap")
-
-    broad, fine = lumps(2.5 * radius.max()), lumps(0.8 * radius.max())
-    relief_m = radius[sample] * (rng.uniform(0.02, 0.07) * broad + rng.uniform(0.01, 0.05) * fine)
-    relief_m += ridge[sample] * np.clip(0.8 + 0.6 * broad, 0, 1.4)
-    mask = np.zeros(shape, np.uint8)
-    mask[near] = outside_m[near] + relief_m < 0
-    ct_from_index = np.diag([*spacing_m, 1])
-    ct_from_index[:3, 3] = origin_m
-    return Volume(mask, ct_from_index)
-
-
-@numba.njit(cache=True, fastmath=True)
-def _stamp(
-    centre: Array, radius: Array, flattening: Array, spacing: Array, outside: Array, nearest: Array
-) -> None:
-    """Give each voxel near a sample its distance outside the closest ellipsoid, and that one's index."""
-    for n in range(len(centre)):
-        low = ((centre[n] - 1.4 * radius[n]) / spacing).astype(np.int64)
-        high = ((centre[n] + 1.4 * radius[n]) / spacing).astype(np.int64) + 2
-        for i in range(low[0], high[0]):
-            for j in range(low[1], high[1]):
-                for k in range(low[2], high[2]):
-                    x = i * spacing[0] - centre[n, 0]
-                    y = j * spacing[1] - centre[n, 1]
-                    z = k * spacing[2] - centre[n, 2]
-                    flat = x * flattening[n, 0] + y * flattening[n, 1] + z * flattening[n, 2]
-                    distance = np.sqrt(x * x + y * y + z * z + 2 * flat * flat) - 1.08 * radius[n]
-                    if distance < outside[i, j, k]:
-                        outside[i, j, k], nearest[i, j, k] = distance, n
+    pouching, folding = rng.uniform(0, 0.6), rng.uniform(0.3, 1)
+    stations = rng.uniform(3, rng.uniform(8, 22), count).cumsum().astype(int)
+    for at in stations[stations < count - 5]:
+        for _ in range(3):
+            aside = _unit(np.cross(headings[at], rng.normal(size=3))) * radius[at]
+            size_m = radius[at] * rng.uniform(0.55, 0.9)
+            parts.hollows.append(Hollow(centre[at + 3] + pouching * aside, size_m, 0.4 * headings[at], 0))
+        if rng.random() < folding:
+            offset = rng.uniform(0.1, 1.2)
+            gap_m = radius[at] * (offset + rng.uniform(0.3, 0.85))
+            normal, thickness_m = _unit(headings[at] + rng.normal(0, 0.25, 3)), rng.uniform(0.5e-3, 2.5e-3)
+            parts.folds.append(
+                Fold(centre[at], normal, centre[at] + offset * aside, gap_m, thickness_m, 1.8 * radius[at])
+            )

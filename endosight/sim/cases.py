@@ -57,10 +57,10 @@ def write_endoscopy(folder: Path, organ: Organ, frames: int, seed: int, force: b
     """`video.avi`, its `camera.yaml`, the mask `lumen.nii.gz`, and the true poses as `truth.tum`."""
     with staged(folder, ["video.avi", "camera.yaml", "lumen.nii.gz", "truth.tum"], force) as scratch:
         rng = np.random.default_rng(seed)
-        anatomy, camera = make_anatomy(rng, organ), endoscopy.scope_camera()
-        lumen = LumenMap.from_mask(anatomy.mask, organ)
-        poses = endoscopy.flight(rng, anatomy, lumen, frames, RATE_HZ)
-        write_volume(scratch / "lumen.nii.gz", anatomy.mask)
+        mask, camera = make_anatomy(rng, organ), endoscopy.scope_camera()
+        lumen = LumenMap.from_mask(mask, organ)
+        poses = endoscopy.flight(rng, lumen, frames, RATE_HZ)
+        write_volume(scratch / "lumen.nii.gz", mask)
         write_camera(scratch / "camera.yaml", camera)
         write_trajectory(scratch / "truth.tum", zip(np.arange(frames) / RATE_HZ, poses, strict=True))
         video = progress(endoscopy.film(rng, lumen, camera, poses), organ.capitalize(), frames)

@@ -11,7 +11,6 @@ from endosight.camera import Camera, pixel_grid
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.virtual import probe
 from endosight.poses import make_pose
-from endosight.sim.anatomy import STEP_M, Anatomy
 from endosight.sim.mucosa import Look, render
 from endosight.sim.noise import wander
 
@@ -27,22 +26,21 @@ def scope_camera(side_px: int = 256) -> Camera:
     return Camera(side_px, side_px, matrix, "equidistant", np.array([0.01, 0, 0, 0]))
 
 
-def flight(rng: np.random.Generator, anatomy: Anatomy, lumen: LumenMap, frames: int, rate_hz: float) -> Array:
+def flight(rng: np.random.Generator, lumen: LumenMap, frames: int, rate_hz: float) -> Array:
     """Poses (frames, 4, 4) that go in along the longest passable route, and out again if time allows."""
-    passable = [i for i, tube in enumerate(anatomy.tubes) if tube.radius_m.min() > PASSABLE_RADIUS_M]
-    route = ndimage.gaussian_filter1d(
-        max(map(anatomy.route_to, passable), key=len), 8, axis=0, mode="nearest"
-    )
-    lead = int(1.2 * anatomy.tubes[0].radius_m[0] / STEP_M)
-    span = len(route) - 2 * lead
+    line = lumen.centre_line
+    route = line.route_to(int(np.argmax(line.distance_m * (line.radius_m > PASSABLE_RADIUS_M))))
+    lead_m = 1.2 * line.radius_m[route].mean() + 3e-3
+    span_m = line.distance_m[route[-1]] - lead_m
 
     pace = np.clip(1 + 0.35 * wander(rng, frames, 4 * rate_hz)[:, 0], 0.1, 2)
-    travelled = pace.cumsum() * SPEED_M_S[anatomy.organ] / rate_hz / STEP_M
-    along = ndimage.gaussian_filter1d(lead + span - np.abs(span - travelled % (2 * span)), 4, mode="nearest")
+    travelled_m = 0.5 * lead_m + pace.cumsum() * SPEED_M_S[lumen.organ] / rate_hz
+    along_m = span_m - np.abs(span_m - travelled_m % (2 * span_m))
     centre, target = (
-        np.column_stack([np.interp(at, np.arange(len(route)), axis) for axis in route.T])
-        for at in (along, along + lead)
+        np.column_stack([np.interp(at, line.distance_m[route], axis) for axis in line.points_m[route].T])
+        for at in (along_m, along_m + lead_m)
     )
+    centre, target = ndimage.gaussian_filter1d([centre, target], 4, axis=1, mode="nearest")
     aside = np.tanh(wander(rng, frames, 5 * rate_hz, 3)) * 0.25 * probe(lumen, centre)[0][:, None]
     sway = wander(rng, frames, 4 * rate_hz, 3) * np.radians([5, 5, 15])
 

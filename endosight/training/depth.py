@@ -1,51 +1,76 @@
 """The recipe of the depth network."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from endosight.devices import pick_device
 from endosight.localization.depth_net import DepthNet
+from endosight.localization.lumen_map import LumenMap
 from endosight.progress import progress
 from endosight.settings import Device
-from endosight.training.depth_data import make_batch, render_samples
+from endosight.training.faults import Faults, mirrored
 from endosight.training.loop import descend, reduced_precision, save_weights
+from endosight.training.views import Views, draw, simulated_patients
 
-BATCH_SIZE = 32
+PATIENTS_PER_BATCH = 16
 PEAK_LEARNING_RATE = 4e-3
+CONTRAST_RANGE = (0.8, 1.25)
 
 
-def train_depth(path: Path, views: int, steps: int, seed: int, device: Device) -> float:
+def train_depth(
+    path: Path, lumens: Sequence[LumenMap], steps: int, batch_size: int, seed: int, device: Device
+) -> float:
     """Simulate, train, and write the weights. Returns the mean error over the last twentieth of the steps."""
     torch.manual_seed(seed)
-    rng, target = np.random.default_rng(seed), pick_device(device)
-    samples = list(progress(render_samples(rng, views), "Simulating", views))
-    net = DepthNet()
+    rng, target, net = np.random.default_rng(seed), pick_device(device), DepthNet()
+    patients = simulated_patients(seed, steps, batch_size, lumens, target)
 
     def step() -> tuple[Tensor, Tensor]:
-        batch = make_batch(rng, [samples[i] for i in rng.integers(len(samples), size=BATCH_SIZE)])
-        colour, valid, rays, truth = (tensor.to(target) for tensor in batch)
-        with reduced_precision(target):
-            log_range, log_error = net(colour, valid, rays)
-        return depth_loss(log_range, log_error, truth, valid)
+        views = draw(rng, next(patients), PATIENTS_PER_BATCH, batch_size // PATIENTS_PER_BATCH)
+        return simulated_loss(net, views, int(rng.integers(8)))
 
     training = descend(net, target, step, steps, PEAK_LEARNING_RATE)
     return save_weights(path, net, progress(training, "Training", steps))
 
 
-def depth_loss(log_range: Tensor, log_error: Tensor, truth: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
-    """The loss to minimize, and the mean absolute error in log range. Both ignore overall scale."""
+def simulated_loss(net: DepthNet, views: Views, turn: int) -> tuple[Tensor, Tensor]:
+    """The loss on simulated views with new faults, and the mean absolute error in log range."""
+    colour, truth = mirrored(turn, views.colour / 255, views.log_range.float())
+    faults = Faults(colour)
+    colour, valid = faults.camera(colour), faults.field()
+    with reduced_precision(colour.device):
+        log_range, log_error = net(colour, valid, views.half_angle_rad)
 
-    def mean(values: Tensor, weights: Tensor) -> Tensor:
-        return (values * weights).sum((2, 3), keepdim=True) / weights.sum((2, 3), keepdim=True)
-
-    error = log_range - truth
-    error = error - mean(error, valid * torch.exp(-log_error.detach()))
-    absolute = mean(error.abs(), valid).mean()
+    # Scale is unknown. So in part is contrast, which the localizer fits: only the rest is an error to it.
+    with torch.no_grad():
+        trust = valid * torch.exp(-log_error)
+    found, truth = (image - masked_mean(image, trust) for image in (log_range, truth))
+    with torch.no_grad():
+        contrast = masked_mean(found * truth, trust) / (masked_mean(found**2, trust) + 1e-6)
+    error = found * contrast.clamp(*CONTRAST_RANGE) - truth
+    absolute = masked_mean((found - truth).abs(), valid).mean()
     # Laplace likelihood. The range is detached, lest the network give up on the hard pixels.
-    likelihood = mean(error.abs().detach() * torch.exp(-log_error) + log_error, valid).mean()
-    slopes = mean(error.diff(dim=2).abs(), valid[:, :, 1:] * valid[:, :, :-1]).mean()
-    slopes = slopes + mean(error.diff(dim=3).abs(), valid[..., 1:] * valid[..., :-1]).mean()
-    return absolute + slopes + 0.03 * likelihood, absolute.detach()
+    likelihood = masked_mean(error.abs().detach() * torch.exp(-log_error) + log_error, valid).mean()
+    shape = masked_mean(error.abs(), valid) + _slope_error(error, valid)
+    # Clear views would otherwise count for little, and they are the ones that give the best poses.
+    shape = (shape / (shape.detach() / shape.detach().mean()).sqrt().clamp(min=0.3)).mean()
+    return 0.5 * absolute + shape + 0.03 * likelihood, absolute.detach()
+
+
+def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean (n, channels, 1, 1) of each picture."""
+    return (values * weights).sum((2, 3), keepdim=True) / (weights.sum((2, 3), keepdim=True) + 1e-6)
+
+
+def _slope_error(error: Tensor, valid: Tensor) -> Tensor:
+    total = torch.zeros((), device=error.device)
+    for _ in range(2):
+        total = total + masked_mean(error.diff(dim=2).abs(), valid[:, :, 1:] * valid[:, :, :-1])
+        total = total + masked_mean(error.diff(dim=3).abs(), valid[..., 1:] * valid[..., :-1])
+        error, valid = functional.avg_pool2d(error, 4), functional.avg_pool2d(valid, 4).floor()
+    return total

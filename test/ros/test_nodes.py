@@ -23,6 +23,7 @@ from endosight.io.calibration import read_camera
 from endosight.io.frames import open_frames
 from endosight.io.mosaics import read_transforms
 from endosight.io.trajectories import read_trajectory
+from endosight.localization.lumen_map import LumenMap
 from endosight_nodes import demo, messages
 from endosight_nodes.network import private_domain
 from endosight_nodes.topics import LATCHED
@@ -93,12 +94,12 @@ def test_localizer_gives_the_commands_numbers(graph, airway_case, airway_result)
     poses = graph.listen(PoseWithCovarianceStamped, "endoscope/pose")
     depths, paths = graph.listen(Image, "endoscope/depth"), graph.listen(PathMessage, "endoscope/path")
     shown = graph.listen(Image, "endoscope/virtual_view"), graph.listen(Marker, "endoscope/lumen", LATCHED)
-    graph.start("localizer", map=airway_case / "lumen.map", start=airway_case / "truth.tum", **DEEP_QUEUE)
+    graph.start("localizer", map=airway_case / "lumen.map", **DEEP_QUEUE)
     graph.start(
         "camera", "endoscope", source=airway_case / "video.avi", calibration=airway_case / "camera.yaml"
     )
     expected = np.array([pose for _, pose in read_trajectory(airway_result / "trajectory.tum")])
-    graph.wait(lambda: len(statuses) == len(poses) == len(transforms) == len(expected) and all(shown))
+    graph.wait(lambda: len(statuses) == 200 and len(poses) == len(transforms) == len(expected) and all(shown))
 
     np.testing.assert_allclose([messages.from_pose(pose.pose.pose) for pose in poses], expected, atol=1e-6)
     [last] = transforms[-1].transforms
@@ -108,6 +109,10 @@ def test_localizer_gives_the_commands_numbers(graph, airway_case, airway_result)
     assert 1e-4 < np.sqrt(poses[-1].pose.covariance[0]) < 5e-3
     assert 0.005 < np.nanmedian(messages.from_image(depths[-1])) < 0.05
     assert len(paths[-1].poses) > 20
+    place = LumenMap.load(airway_case / "lumen.map").centre_line.locate(expected[-1][:3, 3])
+    said = statuses[-1].segment, statuses[-1].distance, statuses[-1].lumen_radius
+    assert said == pytest.approx((place.segment, place.distance_m, place.radius_m), abs=1e-5)
+    assert (statuses[0].state, statuses[0].segment) == (LocalizationStatus.SEARCHING, -1)
 
 
 def test_mosaicker_gives_the_commands_numbers(graph, microscope_case, microscope_result, tmp_path):
@@ -161,7 +166,7 @@ def test_large_images_arrive_a_bad_one_is_survived_and_stopping_saves(graph, mic
     assert cv2.imread(str(saved)).shape[1] >= 1920
 
 
-def test_localizer_publishes_no_pose_until_calibrated_and_started(graph, airway_case):
+def test_localizer_publishes_no_pose_until_calibrated_and_takes_a_hint(graph, airway_case):
     statuses, transforms = (
         graph.listen(LocalizationStatus, "endoscope/status"),
         graph.listen(TFMessage, "/tf"),
@@ -176,10 +181,11 @@ def test_localizer_publishes_no_pose_until_calibrated_and_started(graph, airway_
 
     send_until(graph, statuses, lambda s: "no camera_info" in s.reason, image)
     send_until(graph, statuses, lambda s: "not calibrated" in s.reason, image, (infos, CameraInfo()))
-    send_until(graph, statuses, lambda s: "no start pose" in s.reason, image, calibrated)
     assert not transforms
     hints = graph.node.create_publisher(PoseWithCovarianceStamped, "endoscope/initial_pose", 1)
-    assert send_until(graph, statuses, lambda s: s.state == s.TRACKING, image, (hints, hint)).clearance > 2e-3
+    # Each hint starts the tracking again, and a search without one needs many views.
+    sendings = calibrated, (hints, hint), image
+    assert send_until(graph, statuses, lambda s: s.state == s.TRACKING, *sendings).clearance > 2e-3
 
 
 def test_camera_reads_a_stream(graph, microscope_case):

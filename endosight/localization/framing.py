@@ -1,0 +1,35 @@
+"""From a camera's frames to standard views, inside the field that its optics light."""
+
+from endosight.arrays import Array
+from endosight.camera import Camera
+from endosight.errors import InputError
+from endosight.field_stop import FieldStop
+from endosight.images import as_bgr8
+from endosight.localization.view import Sight, View
+
+MIN_FIELD_SHARE = 0.1
+ASPECT_TOLERANCE = 0.01
+
+
+class Framing:
+    """Learns one camera's field from its frames."""
+
+    def __init__(self, camera: Camera) -> None:
+        self._camera, self._field_stop = camera, FieldStop()
+        self._view: View | None = None
+
+    def sight(self, frame: Array) -> Sight | None:
+        """The standard view of a grey or BGR frame. None if too little of it is lit."""
+        frame, camera = as_bgr8(frame), self._camera
+        height, width = frame.shape[:2]
+        if abs(width * camera.height / (height * camera.width) - 1) > ASPECT_TOLERANCE:
+            shapes = f"{width} x {height}, but the calibration is for {camera.width} x {camera.height}"
+            raise InputError(f"the frame is {shapes}")
+        field = self._field_stop.update(frame)
+        if field.mean() < 255 * MIN_FIELD_SHARE:
+            return None
+        self._view = self._view or View(camera, field)
+        mask = self._view.valid(field)
+        if mask.mean() < 255 * MIN_FIELD_SHARE:
+            return None
+        return Sight(self._view.resample(frame), mask, self._view.half_angle_rad)

@@ -1,0 +1,35 @@
+"""What the localizer asks of a method."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from endosight.localization.belief import Belief
+from endosight.localization.depth import Depth
+from endosight.localization.odometry import Texture
+from endosight.localization.view import Sight
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A method's best guess for one view. It is to be trusted only if there is no `doubt`."""
+
+    belief: Belief
+    scale_m: float
+    """The depth's unit."""
+    confidence: float
+    doubt: str
+
+
+class Method(Protocol):
+    """Follows a scope from view to view. `insertion_m` is the robot's, or NaN."""
+
+    def hint(self, belief: Belief) -> None:
+        """Start again from a pose that the user gives."""
+
+    def skip(self, elapsed_s: float, insertion_m: float) -> None:
+        """Let a frame pass that shows nothing."""
+
+    def step(
+        self, sight: Sight, texture: Texture, depth: Depth, elapsed_s: float, insertion_m: float
+    ) -> Estimate | None:
+        """Take the next view."""

@@ -1,0 +1,68 @@
+"""As in "Pose estimation via structure-depth information from monocular endoscopy images sequence"."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from endosight.arrays import Array
+from endosight.localization.alignment import Points, align
+from endosight.localization.belief import Belief, spread
+from endosight.localization.depth import Depth
+from endosight.localization.entropy import EntropyMatch
+from endosight.localization.lumen_map import LumenMap
+from endosight.localization.method import Estimate
+from endosight.localization.odometry import Texture
+from endosight.localization.retrieval import Retrieval
+from endosight.localization.settings import LocalizationSettings
+from endosight.localization.view import Sight
+
+CANDIDATES = 30
+CHECK_VOXELS = 3
+
+
+class PaperMethod:
+    """See `Method`. The paper uses neither the time nor the robot."""
+
+    def __init__(self, lumen: LumenMap, settings: LocalizationSettings) -> None:
+        self._lumen, self._settings = lumen, settings
+        self._retrieval: Retrieval | None = None
+        self._pose: Array | None = None
+
+    def hint(self, belief: Belief) -> None:
+        """Start again from a pose that the user gives."""
+        self._pose = belief.ct_from_camera
+
+    def skip(self, elapsed_s: float, insertion_m: float) -> None:
+        """Keep the last pose."""
+
+    def step(
+        self, sight: Sight, texture: Texture, depth: Depth, elapsed_s: float, insertion_m: float
+    ) -> Estimate:
+        """Search around the last pose. If that leaves the inscribed circle, start as on a first frame."""
+        depth = depth.halved()
+        match = EntropyMatch(self._lumen, depth)
+        pose = None if self._pose is None else match.search(self._pose)[0]
+        if pose is None or (self._settings.relocate and not self._is_inscribed(pose)):
+            if self._retrieval is None or self._retrieval.half_angle_rad != sight.half_angle_rad:
+                self._retrieval = Retrieval(self._lumen, sight, self._settings.device)
+            pose, _ = min(
+                map(match.search, self._retrieval.candidates(sight, CANDIDATES)), key=lambda found: found[1]
+            )
+        self._pose = pose
+        return self._checked(pose, depth)
+
+    def _is_inscribed(self, pose: Array) -> bool:
+        place = self._lumen.centre_line.locate(pose[:3, 3])
+        return place.offset_m < place.radius_m
+
+    def _checked(self, pose: Array, depth: Depth) -> Estimate:
+        """The paper does not judge its poses, so an alignment gives the confidence and covariance."""
+        prior = Belief(pose, 0, spread(CHECK_VOXELS * self._lumen.voxel_m, 0.15, 0.05))
+        (fit,) = align(self._lumen, Points.of(depth), [prior], 4)
+        turn = Rotation.from_matrix(fit.belief.ct_from_camera[:3, :3] @ pose[:3, :3].T)
+        gap = np.r_[fit.belief.position_m - pose[:3, 3], turn.as_rotvec(), 0]
+        doubt = (
+            "the view does not agree with the map" if fit.agreement < self._settings.min_confidence else ""
+        )
+        return Estimate(
+            Belief(pose, 0, fit.belief.covariance + np.outer(gap, gap)), fit.scale_m, fit.agreement, doubt
+        )

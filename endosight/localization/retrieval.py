@@ -1,0 +1,63 @@
+"""The paper's first frame: the virtual views whose ISD descriptors lie closest to the camera's."""
+
+import cv2
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+
+from endosight.arrays import Array
+from endosight.devices import pick_device
+from endosight.layers import WEIGHTS, for_inference
+from endosight.localization.depth import network_input
+from endosight.localization.depth_net import SIDE_PX
+from endosight.localization.isd_net import IsdNet
+from endosight.localization.lumen_map import LumenMap
+from endosight.localization.sightlines import sightlines
+from endosight.localization.view import Sight, grid_rays
+from endosight.localization.virtual import virtual_view
+from endosight.poses import make_pose
+from endosight.settings import Device
+
+ROLLS_DEG = np.arange(0, 360, 15)
+BATCH_SIZE = 32
+
+
+class Retrieval:
+    """The descriptors of the map from every sightline, as one camera would see it."""
+
+    def __init__(self, lumen: LumenMap, sight: Sight, device: Device) -> None:
+        self.half_angle_rad, self._device = sight.half_angle_rad, pick_device(device)
+        self._net = for_inference(IsdNet(), WEIGHTS / "isd.safetensors", self._device)
+        self._poses, rays = sightlines(lumen), grid_rays(sight.half_angle_rad, SIDE_PX)
+        views = torch.from_numpy(np.array([virtual_view(lumen, pose, rays) for pose in self._poses]))
+        valid = network_input(sight)[1]
+        self._descriptors = torch.cat(
+            [
+                self._describe(batch[:, None].expand(-1, 3, -1, -1) / 255, valid)
+                for batch in views.split(BATCH_SIZE)
+            ]
+        )
+
+    def candidates(self, sight: Sight, count: int) -> list[Array]:
+        """The closest poses, best first. The descriptor knows roll, so the view is tried at each."""
+        colours, masks, _ = zip(*(network_input(_rolled(sight, roll)) for roll in ROLLS_DEG), strict=True)
+        distance = torch.cdist(self._descriptors, self._describe(torch.cat(colours), torch.cat(masks)))
+        closest, roll = (values.numpy() for values in distance.min(dim=1))
+        return [
+            self._poses[n]
+            @ make_pose(np.zeros(3), Rotation.from_euler("z", ROLLS_DEG[roll[n]], degrees=True))
+            for n in np.argsort(closest)[:count]
+        ]
+
+    @torch.inference_mode()
+    def _describe(self, colour: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
+        return self._net(colour.to(self._device), valid.to(self._device))[0].cpu()
+
+
+def _rolled(sight: Sight, roll_deg: float) -> Sight:
+    side = len(sight.mask)
+    turn = cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, -float(roll_deg), 1)
+    return Sight(
+        *(cv2.warpAffine(image, turn, (side, side)) for image in (sight.colour, sight.mask)),
+        sight.half_angle_rad,
+    )
