@@ -6,7 +6,13 @@ import sys
 from endosight.threads import limit_threads
 
 limit_threads(1)  # As the command and the nodes do.
-for name in sys.argv[1:] or ["speed", "oct_endurance", "oct_comparison"]:
+for name in sys.argv[1:] or [
+    "speed",
+    "oct_endurance",
+    "oct_comparison",
+    "localization_comparison",
+    "cold_starts",
+]:
     print(f"\n## {name}\n")
     for index, row in enumerate(importlib.import_module(f".{name}", __package__).rows()):
         print(f"| {' | '.join(row)} |", flush=True)

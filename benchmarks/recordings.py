@@ -13,6 +13,7 @@ from endosight.io.stacks import TiffWriter
 from endosight.io.video import write_video
 from endosight.io.volumes import read_volume
 from endosight.localization.lumen_map import LumenMap
+from endosight.localization.settings import Organ
 from endosight.sim import cases, oct
 
 CACHE = Path(".build/benchmarks").absolute()
@@ -38,14 +39,21 @@ def oct_scan(lines: int, samples: int, bits: int, frames: int) -> Recording:
     return Recording("oct", f"{lines} x {samples}, {bits} bit", path)
 
 
+def endoscopy(organ: Organ, frames: int) -> Path:
+    """The folder of a flight through a lumen."""
+    folder = CACHE / f"{organ}-{frames}"
+    if not (map_file := folder / "lumen.map").exists():
+        cases.write_endoscopy(folder, organ, frames, SEED, force=True)
+        with staged_file(map_file) as scratch:
+            LumenMap.from_mask(read_volume(folder / "lumen.nii.gz"), organ).save(scratch)
+    return folder
+
+
 def bronchoscopy(side_px: int, frames: int) -> Recording:
     """A flight into an airway tree."""
-    folder = CACHE / f"airway-{frames}"
-    if not (map_file := folder / "lumen.map").exists():
-        cases.write_endoscopy(folder, "airway", frames, SEED, force=True)
-        with staged_file(map_file) as scratch:
-            LumenMap.from_mask(read_volume(folder / "lumen.nii.gz"), "airway").save(scratch)
-    return Recording("localization", f"{side_px} x {side_px}", _resized(folder, side_px, side_px))
+    return Recording(
+        "localization", f"{side_px} x {side_px}", _resized(endoscopy("airway", frames), side_px, side_px)
+    )
 
 
 def microscopy(width: int, height: int, frames: int) -> Recording:

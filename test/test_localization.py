@@ -199,7 +199,7 @@ def test_paper_method_relocates_once_it_leaves_the_inscribed_circle(lumen, camer
     depth, gaps_m = DepthEstimator("cpu").estimate(sight), []
     for relocate in True, False:
         method = PaperMethod(lumen, LocalizationSettings(relocate=relocate))
-        method.hint(Belief(astray, 0, None))
+        method.restart(Belief(astray, 0, None))
         gaps_m.append(
             method.step(sight, None, depth, 0.04, np.nan).belief.apart(Belief(truth[150], 0, None))[0]
         )

@@ -53,15 +53,14 @@ class Contest:
         self._lumen, self._settings = lumen, settings
         self._units = np.array([lumen.voxel_m, 1])
         self._bank: Bank | None = None
-        self._hypotheses: list[Hypothesis] = []
-        self._last: Belief | None = None
-        """The latest winner's, or the user's hint."""
-        self._since_s, self._unfit_s, self._views, self._has_won = 0.0, 0.0, 0, False
+        self.restart(None)
 
-    def hint(self, belief: Belief) -> None:
-        """Start again from a pose that the user gives."""
-        self._hypotheses, self._last, self._since_s = [Hypothesis(belief)], belief, 0.0
-        self._unfit_s, self._views, self._has_won = 0.0, 0, False
+    def restart(self, hint: Belief | None) -> None:
+        """Forget the pose. The user may hint at a new one."""
+        self._hypotheses = [Hypothesis(hint)] if hint else []
+        self._last = hint
+        """The latest winner's belief, or the hint."""
+        self._since_s, self._unfit_s, self._views, self._has_won = 0.0, 0.0, 0, False
 
     def move(self, motion: Motion | None, elapsed_s: float, inserted_m: float) -> None:
         """Carry every hypothesis on to the next frame, whether or not it shows anything."""

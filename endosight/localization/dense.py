@@ -29,9 +29,9 @@ class DenseMethod:
         self._motion: Motion | None = None
         self._insertion_m = math.nan
 
-    def hint(self, belief: Belief) -> None:
-        """Start again from a pose that the user gives."""
-        self._contest.hint(belief)
+    def restart(self, hint: Belief | None) -> None:
+        """Forget the pose. The user may hint at a new one."""
+        self._contest.restart(hint)
         self._before, self._motion = None, None
 
     def skip(self, elapsed_s: float, insertion_m: float) -> None:

@@ -58,6 +58,7 @@ class Localizer:
     def __init__(self, lumen: LumenMap, settings: LocalizationSettings | None = None) -> None:
         self.lumen, self.settings = lumen, settings or LocalizationSettings()
         self._estimator = DepthEstimator(self.settings.device, self.settings.depth_weights)
+        self._method: Method = METHODS[self.settings.method](lumen, self.settings)
         self._framing: Framing | None = None
         self.reset()
 
@@ -72,12 +73,12 @@ class Localizer:
             raise InputError(
                 "the start pose lies outside the lumen; it must be in metres, in the CT's LPS frame"
             )
-        self._method.hint(Belief(ct_from_camera, 0, HINT_DOUBT))
+        self._method.restart(Belief(ct_from_camera, 0, HINT_DOUBT))
         self._has_tracked = False
 
     def reset(self) -> None:
         """Forget the pose, and search the whole map."""
-        self._method: Method = METHODS[self.settings.method](self.lumen, self.settings)
+        self._method.restart(None)
         self._stamp_s: float | None = None
         self._has_tracked = False
 

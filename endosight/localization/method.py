@@ -23,8 +23,8 @@ class Estimate:
 class Method(Protocol):
     """Follows a scope from view to view. `insertion_m` is the robot's, or NaN."""
 
-    def hint(self, belief: Belief) -> None:
-        """Start again from a pose that the user gives."""
+    def restart(self, hint: Belief | None) -> None:
+        """Forget the pose. The user may hint at a new one."""
 
     def skip(self, elapsed_s: float, insertion_m: float) -> None:
         """Let a frame pass that shows nothing."""

@@ -27,9 +27,9 @@ class PaperMethod:
         self._retrieval: Retrieval | None = None
         self._pose: Array | None = None
 
-    def hint(self, belief: Belief) -> None:
-        """Start again from a pose that the user gives."""
-        self._pose = belief.ct_from_camera
+    def restart(self, hint: Belief | None) -> None:
+        """Forget the pose. The user may hint at a new one."""
+        self._pose = hint.ct_from_camera if hint else None
 
     def skip(self, elapsed_s: float, insertion_m: float) -> None:
         """Keep the last pose."""
