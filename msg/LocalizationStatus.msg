@@ -8,7 +8,7 @@ uint8 LOST=2
 uint8 state
 string reason               # Why there is no pose. Empty if all is well.
 
-float64 confidence          # [0..1] The share of recent views that agrees with the map.
+float64 confidence          # [0..1] How well recent views agree with the map.
 float64 clearance           # [m] From the camera to the nearest wall. NaN unless tracking.
 
 # The place on the map's centre line. -1 and NaN unless tracking.

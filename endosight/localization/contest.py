@@ -28,22 +28,26 @@ CHECK_EVERY = 12
 """While there is a winner, a smaller search looks for rivals once in this many views."""
 SAME_PLACE = 3.5, math.radians(12)
 """In voxels and radians."""
+SAME_POSE = 1.2, math.radians(4)
 REACH_PER_S = 35, 1.2
 """How far the scope can have got since its last pose, in the same units."""
 FAR_COST = 0.45
 """What counts against a hypothesis that is out of that reach."""
 HOPELESS = 0.9
 MARGIN = 0.2
+CLOSE, REFINED = 0.35, 4
+LIKENESS_COST = 1.5
 COLD_PROOF_S = 0.6
-COLD_EXTRA_AGREEMENT = 0.03
+COLD_EXTRA_CONFIDENCE = 0.18
 WARM_PROOF_SHARE = 0.15
 """Of the time since the last pose."""
 SHORTEST_BREAK_S = 0.5
-WORST_VIEW = 0.15
-"""How far below `min_confidence` the latest view alone may agree."""
-MAX_SIGMA_M = 2e-3
+MAX_SIGMA_M = 0.9e-3
 PATIENCE_S = 4.0
 SLOW_SEARCH_EVERY = 4
+
+Ranked = list[tuple[float, Hypothesis]]
+"""What counts against each hypothesis, and that one; the best first."""
 
 
 class Contest:
@@ -92,11 +96,10 @@ class Contest:
             h.updated(fit, cost - costs[0], slack_m, elapsed_s)
             for h, fit, cost, slack_m in zip(field, fits, costs, slacks_m, strict=True)
         ]
-        self._hypotheses, ranks = self._ranked(field)
-
-        leader = self._hypotheses[0]
-        self._hypotheses[0] = leader = replace(leader, belief=shading.refine(self._lumen, leader.belief))
-        reason = self._doubt(leader, ranks[1] - ranks[0] if len(ranks) > 1 else math.inf)
+        ranked = self._by_shading(self._by_depth(field), shading)
+        self._hypotheses, (best_rank, leader) = [h for _, h in ranked], ranked[0]
+        rivals = [rank for rank, h in ranked if not self._is_near(h.belief, leader.belief, SAME_PLACE)]
+        reason = self._doubt(leader, min(rivals, default=math.inf) - best_rank)
         self._unfit_s = self._unfit_s + elapsed_s if reason == NO_FIT else max(self._unfit_s - elapsed_s, 0)
         if reason and self._unfit_s > PATIENCE_S:
             return leader, FOREIGN
@@ -134,33 +137,43 @@ class Contest:
             key=lambda pair: math.log(1.001 - pair[0].agreement) + self._handicap(pair[0].belief) / 2,
         ):
             if len(finalists) < FINALISTS // (2 if is_sure else 1) and not any(
-                self._is_same(fit.belief, other) for other in finalists
+                self._is_near(fit.belief, other, SAME_PLACE) for other in finalists
             ):
                 finalists.append(replace(prior, ct_from_camera=fit.belief.ct_from_camera))
         return finalists
 
-    def _ranked(self, field: list[Hypothesis]) -> tuple[list[Hypothesis], list[float]]:
-        """The distinct hypotheses that still have a chance, best first, and what counts against each."""
-        kept: list[tuple[float, Hypothesis]] = []
+    def _by_depth(self, field: list[Hypothesis]) -> Ranked:
+        """The distinct hypotheses that still have a chance."""
+        kept: Ranked = []
         for h in field:
-            rank = h.deficit + self._handicap(h.belief)
-            twin = next(
-                (n for n, (_, other) in enumerate(kept) if self._is_same(h.belief, other.belief)), None
-            )
-            if twin is None:
-                kept.append((rank, h))
-            elif rank < kept[twin][0] - MARGIN:
-                kept[twin] = rank, replace(h, age_s=max(h.age_s, kept[twin][1].age_s))
+            # Near twins differ only in how well they have converged, so they share their age.
+            age_s = max(other.age_s for other in field if self._is_near(h.belief, other.belief, SAME_PLACE))
+            if not any(self._is_near(h.belief, other.belief, SAME_POSE) for _, other in kept):
+                kept.append((h.deficit + self._handicap(h.belief), replace(h, age_s=age_s)))
         kept.sort(key=lambda pair: pair[0])
         best_rank, best = kept[0]
-        kept = [pair for pair in kept[:KEPT] if pair[0] < best_rank + HOPELESS]
-        return [replace(h, deficit=h.deficit - best.deficit) for _, h in kept], [rank for rank, _ in kept]
+        return [
+            (rank, replace(h, deficit=h.deficit - best.deficit))
+            for rank, h in kept[:KEPT]
+            if rank < best_rank + HOPELESS
+        ]
+
+    def _by_shading(self, ranked: Ranked, shading: Shading) -> Ranked:
+        """Refine the leader and its close rivals. Shading that fits worse than the best counts against each."""
+        count = min(sum(rank < ranked[0][0] + CLOSE for rank, _ in ranked), REFINED)
+        close = [(rank, h.refined(self._lumen, shading)) for rank, h in ranked[:count]]
+        best = max(h.likeness for _, h in close)
+        close = sorted(
+            ((rank + LIKENESS_COST * (best - h.likeness), h) for rank, h in close), key=lambda pair: pair[0]
+        )
+        rest = [(rank, replace(h, likeness=math.nan)) for rank, h in ranked[count:]]
+        return close[:1] + sorted(close[1:] + rest, key=lambda pair: pair[0])
 
     def _doubt(self, leader: Hypothesis, lead: float) -> str:
         is_warm = self._last is not None and self._handicap(leader.belief) < FAR_COST / 2
         proof_s = min(WARM_PROOF_SHARE * self._since_s, COLD_PROOF_S) if is_warm else COLD_PROOF_S
-        needed = self._settings.min_confidence + COLD_EXTRA_AGREEMENT * proof_s / COLD_PROOF_S
-        if leader.agreement < needed or leader.latest_agreement < needed - WORST_VIEW:
+        strictness = proof_s / COLD_PROOF_S if self._has_won else 1
+        if leader.confidence < self._settings.min_confidence + COLD_EXTRA_CONFIDENCE * strictness:
             return NO_FIT
         if lead < MARGIN:
             return AMBIGUOUS
@@ -176,6 +189,6 @@ class Contest:
             return 0.0
         return FAR_COST * min(float(np.max(belief.apart(self._last) / self._reach())) ** 4, 1)
 
-    def _is_same(self, one: Belief, other: Belief) -> bool:
+    def _is_near(self, one: Belief, other: Belief, limits: tuple[float, float]) -> bool:
         distance_m, angle_rad = one.apart(other)
-        return distance_m < SAME_PLACE[0] * self._lumen.voxel_m and angle_rad < SAME_PLACE[1]
+        return distance_m < limits[0] * self._lumen.voxel_m and angle_rad < limits[1]

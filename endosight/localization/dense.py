@@ -16,7 +16,7 @@ from endosight.localization.shading import Shading
 from endosight.localization.view import Sight
 
 LONGEST_FOLLOWED_S = 0.3
-SIGMA_INFLATION = 2.5
+SIGMA_INFLATION = 4.5
 """Depth errors persist from frame to frame, so the filter underrates its own error by about this much."""
 
 
@@ -59,7 +59,7 @@ class DenseMethod:
             return None
         belief = leader.belief
         belief = Belief(belief.ct_from_camera, belief.dilation, SIGMA_INFLATION**2 * belief.covariance)
-        return Estimate(belief, leader.scale_m, leader.agreement, doubt)
+        return Estimate(belief, leader.scale_m, leader.confidence, doubt)
 
     def _move(self, motion: Motion | None, elapsed_s: float, insertion_m: float) -> None:
         self._contest.move(motion, elapsed_s, insertion_m - self._insertion_m)

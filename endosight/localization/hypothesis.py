@@ -10,11 +10,12 @@ from endosight.localization.alignment import Alignment
 from endosight.localization.belief import Belief, spread
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.odometry import Motion
+from endosight.localization.shading import Shading
 from endosight.poses import nudge
 
 BREATHING = 0.05
 """The standard deviation of the dilation."""
-BREATH_MEMORY_S = 0.04
+BREATH_MEMORY_S = 0.03
 SCALE_ERROR = 0.2
 """Ranges come from a pose that is itself in doubt, so each step's length is too."""
 STEP_FLOOR = 0.03, 2e-3, 2e-3
@@ -23,6 +24,8 @@ DRIFT_PER_S = 20, 0.5, 0.1
 """How far the scope may stray from its course while nothing shows its motion, in the same units."""
 VELOCITY_GAIN = 0.2
 EVIDENCE_GAIN = 0.12
+LIKENESS_GAIN = 0.3
+FIRST_REFINEMENTS = 2
 SURPRISE_COST = 0.01
 SLACK_VOXELS = 6
 """How far the robot's insertion may be off, by backlash and buckling."""
@@ -38,7 +41,8 @@ class Hypothesis:
     scale_m: float = 0.0
     agreement: float = 0.0
     """Smoothed over the views."""
-    latest_agreement: float = 0.0
+    likeness: float = math.nan
+    """Of the view's shading to the map's, smoothed too. Only the likeliest hypotheses have one."""
     deficit: float = 0.0
     """How much worse than the best hypothesis it has fitted of late."""
     views: int = 0
@@ -92,14 +96,29 @@ class Hypothesis:
     def updated(self, fit: Alignment, deficit: float, slack_m: float, elapsed_s: float) -> "Hypothesis":
         """After a view that it fitted this much worse than the best."""
         gain = max(EVIDENCE_GAIN, 1 / (self.views + 1))
-        return Hypothesis(
-            fit.belief,
-            fit.scale_m,
-            self.agreement + gain * (fit.agreement - self.agreement),
-            fit.agreement,
-            self.deficit + gain * (deficit - self.deficit),
-            self.views + 1,
-            self.age_s + elapsed_s * bool(self.views),
-            self.velocity_m_s,
-            slack_m,
+        return replace(
+            self,
+            belief=fit.belief,
+            scale_m=fit.scale_m,
+            agreement=self.agreement + gain * (fit.agreement - self.agreement),
+            deficit=self.deficit + gain * (deficit - self.deficit),
+            views=self.views + 1,
+            age_s=self.age_s + elapsed_s * bool(self.views),
+            slack_m=slack_m,
         )
+
+    def refined(self, lumen: LumenMap, shading: Shading) -> "Hypothesis":
+        """After the view's shading too."""
+        belief, likeness = shading.refine(lumen, self.belief)
+        if self.views == 1 or math.isnan(self.likeness):
+            for _ in range(FIRST_REFINEMENTS):
+                belief, likeness = shading.refine(lumen, replace(belief, covariance=self.belief.covariance))
+            return replace(self, belief=belief, likeness=likeness)
+        return replace(
+            self, belief=belief, likeness=self.likeness + LIKENESS_GAIN * (likeness - self.likeness)
+        )
+
+    @property
+    def confidence(self) -> float:
+        """How well depth and shading have agreed with the map of late. Shading tells more places apart."""
+        return max((self.agreement + 2 * self.likeness) / 3, 0.0)

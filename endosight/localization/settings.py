@@ -34,8 +34,8 @@ class LocalizationSettings(Settings):
     depth_weights: str = ""
     """A file from `endosight train depth`, in place of the shipped weights."""
 
-    min_confidence: float = Field(0.7, ge=0, le=1)
-    """The share of recent views that must agree with the map for a pose to be given."""
+    min_confidence: float = Field(0.5, ge=0, le=1)
+    """How well recent views must agree with the map for a pose to be given. A first pose needs more."""
 
     relocate: bool = True
     """Whether to search the map again once the first pose has been found."""

@@ -15,7 +15,7 @@ from endosight.poses import nudge
 SIDE_PX = 64
 SATURATION = 0.2
 INDEPENDENT_POINTS = 150
-MIN_LIKENESS = 0.4
+MIN_LIKENESS = 0.2
 TRANSLUCENCY = 0.3
 
 
@@ -32,15 +32,15 @@ class Shading:
             ..., 0
         ].copy()
 
-    def refine(self, lumen: LumenMap, belief: Belief) -> Belief:
-        """One Gauss-Newton step towards the pose whose rendered shading is the view's. Frames add more."""
+    def refine(self, lumen: LumenMap, belief: Belief) -> tuple[Belief, float]:
+        """One Gauss-Newton step towards the view's shading, and the correlation of the two before it."""
         inside, pose = self._valid > 0, belief.ct_from_camera
         rays, (light, range_m) = (
             grid_rays(self._half_angle_rad, SIDE_PX)[inside],
             np.zeros((2, SIDE_PX, SIDE_PX), "f4"),
         )
         if not len(rays):
-            return belief
+            return belief, 0.0
         range_m += 1
         brightness, range_m[inside] = shade(
             lumen, pose, rays * np.exp([-belief.dilation, -belief.dilation, 0]), TRANSLUCENCY
@@ -51,9 +51,10 @@ class Shading:
         level = detail_of(light, self._valid, SATURATION)[0]
         rendered, rows = look_up_detail(level, points_m, np.eye(4), 0, self._half_angle_rad)
         seen = self._detail[inside] * rows.any(axis=1)
-        if rendered @ seen <= MIN_LIKENESS * np.linalg.norm(rendered) * np.linalg.norm(seen):
-            return belief
-        return _updated(belief, rows, seen * (rendered @ rendered / (rendered @ seen)) - rendered)
+        likeness = float(rendered @ seen / (np.linalg.norm(rendered) * np.linalg.norm(seen) + 1e-9))
+        if likeness < MIN_LIKENESS:
+            return belief, likeness
+        return _updated(belief, rows, seen * (rendered @ rendered / (rendered @ seen)) - rendered), likeness
 
 
 def _updated(belief: Belief, rows: Array, residual: Array) -> Belief:

@@ -69,7 +69,7 @@ def localize(
         summary = tally.summary(settings, mean_confidence=float(np.mean(confidence)))
         shown = {
             "The path in the CT frame.": paths_in_lumen(localizer.lumen, {"estimate": np.array(positions_m)}),
-            "The share of the view that agrees with the map.": pictures.chart("confidence", confidence),
+            "How well recent views agree with the map.": pictures.chart("confidence", confidence),
         }
         if samples:
             shown["From top: the video, the map from the estimated pose, the predicted depth."] = np.hstack(
