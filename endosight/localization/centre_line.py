@@ -69,12 +69,14 @@ class CentreLine:
 
     @cached_property
     def segment(self) -> Array:
-        """Each station's segment: a stretch without a fork, numbered by distance from the opening."""
-        forks = np.bincount(self.parent[1:], minlength=len(self.parent)) > 1
-        first = np.zeros(len(self.parent), int)
+        """Each station's segment, numbered by distance from the opening. One starts where a fork ends."""
+        is_fork = np.bincount(self.parent[1:], minlength=len(self.parent)) > 1
+        first, fork_end_m = np.zeros(len(self.parent), int), np.full(len(self.parent), np.inf)
         for station, parent in enumerate(self.parent):
-            is_long = self.distance_m[station] - self.distance_m[first[parent]] > LONGEST_SEGMENT_M
-            first[station] = station if forks[parent] or is_long else first[parent]
+            # Within a radius of the point where their lines part, the branches are still one lumen.
+            end_m = self.distance_m[parent] + self.radius_m[parent] if is_fork[parent] else fork_end_m[parent]
+            is_new = self.distance_m[station] > min(end_m, self.distance_m[first[parent]] + LONGEST_SEGMENT_M)
+            first[station], fork_end_m[station] = (station, np.inf) if is_new else (first[parent], end_m)
         starts, index = np.unique(first, return_inverse=True)
         return self.distance_m[starts].argsort(kind="stable").argsort()[index]
 

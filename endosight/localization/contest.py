@@ -35,10 +35,13 @@ FAR_COST = 0.45
 """What counts against a hypothesis that is out of that reach."""
 HOPELESS = 0.9
 MARGIN = 0.2
+YOUTH_COST = 0.4
+FORFEIT_S = 0.08
 CLOSE, REFINED = 0.35, 4
 LIKENESS_COST = 1.5
 COLD_PROOF_S = 0.6
-COLD_EXTRA_CONFIDENCE = 0.18
+COLD_STRICTNESS = 1.36
+"""How many times `min_confidence` a pose needs when no earlier one vouches for it."""
 WARM_PROOF_SHARE = 0.15
 """Of the time since the last pose."""
 SHORTEST_BREAK_S = 0.5
@@ -146,10 +149,16 @@ class Contest:
         """The distinct hypotheses that still have a chance."""
         kept: Ranked = []
         for h in field:
-            # Near twins differ only in how well they have converged, so they share their age.
+            if any(self._is_near(h.belief, other.belief, SAME_POSE) for _, other in kept):
+                continue
+            rank = h.deficit + self._handicap(h.belief)
             age_s = max(other.age_s for other in field if self._is_near(h.belief, other.belief, SAME_PLACE))
-            if not any(self._is_near(h.belief, other.belief, SAME_POSE) for _, other in kept):
-                kept.append((h.deficit + self._handicap(h.belief), replace(h, age_s=age_s)))
+            if age_s > h.age_s:
+                # A fresh fit beside an older one is free of its constraints, and shares most of its record.
+                # Before the first pose, a place that needs fresh fits again and again never proves itself.
+                rank += YOUTH_COST / h.views
+                h = replace(h, age_s=max(h.age_s, age_s - (0 if self._has_won else FORFEIT_S)))
+            kept.append((rank, h))
         kept.sort(key=lambda pair: pair[0])
         best_rank, best = kept[0]
         return [
@@ -159,7 +168,7 @@ class Contest:
         ]
 
     def _by_shading(self, ranked: Ranked, shading: Shading) -> Ranked:
-        """Refine the leader and its close rivals. Shading that fits worse than the best counts against each."""
+        """Refine the leader and its close rivals. Worse shading than the best counts against each."""
         count = min(sum(rank < ranked[0][0] + CLOSE for rank, _ in ranked), REFINED)
         close = [(rank, h.refined(self._lumen, shading)) for rank, h in ranked[:count]]
         best = max(h.likeness for _, h in close)
@@ -172,8 +181,8 @@ class Contest:
     def _doubt(self, leader: Hypothesis, lead: float) -> str:
         is_warm = self._last is not None and self._handicap(leader.belief) < FAR_COST / 2
         proof_s = min(WARM_PROOF_SHARE * self._since_s, COLD_PROOF_S) if is_warm else COLD_PROOF_S
-        strictness = proof_s / COLD_PROOF_S if self._has_won else 1
-        if leader.confidence < self._settings.min_confidence + COLD_EXTRA_CONFIDENCE * strictness:
+        coldness = proof_s / COLD_PROOF_S if self._has_won else 1
+        if leader.confidence < self._settings.min_confidence * COLD_STRICTNESS**coldness:
             return NO_FIT
         if lead < MARGIN:
             return AMBIGUOUS

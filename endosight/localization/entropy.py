@@ -9,11 +9,14 @@ from endosight.localization.lumen_map import LumenMap
 from endosight.localization.virtual import cast
 from endosight.poses import nudge
 
-SECTORS = 8
-STEP_SIZES = np.array([0.1] * 3 + [0.05] * 3)
-"""A unit of the search: in mean ranges, and in radians."""
-DIFFERENCE = 0.3
+SECTORS = 16
+STEP_SIZES = np.array([1] * 3 + [0.05] * 3)
+"""A unit of the search: in voxels, and in radians."""
+DIFFERENCE = 0.6
 MAX_TRIES = 8
+ADVANCES = (0, -1.5, 1.5, -3, 3)
+FARTHEST_MEDIANS = 2.5
+OUTLIER = 0.15
 
 
 class EntropyMatch:
@@ -26,9 +29,9 @@ class EntropyMatch:
         self._sizes = np.bincount(self._sector).clip(1)
         self._wanted = self._entropy(np.exp(depth.log_range[depth.valid], dtype=float))
 
-    def search(self, start: Array) -> tuple[Array, float]:
-        """The best pose near `start`, and its mean squared difference."""
-        units = STEP_SIZES * np.repeat([cast(self._lumen, start, self._rays).mean(), 1], 3)
+    def search(self, start: Array) -> Array:
+        """The best pose near `start`."""
+        units = STEP_SIZES * np.repeat([self._lumen.voxel_m, 1], 3)
 
         def difference(step: Array) -> Array:
             return (
@@ -43,10 +46,21 @@ class EntropyMatch:
                 / DIFFERENCE
             )
 
-        found = optimize.least_squares(difference, np.zeros(6), slopes, ftol=1e-2, max_nfev=MAX_TRIES)
-        return nudge(start, found.x * units), float(np.mean(found.fun**2))
+        # A tube has many shallow minima along its axis, so the descent starts from the best of several.
+        first = min(
+            (np.r_[advance * start[:3, 2], 0, 0, 0] for advance in ADVANCES),
+            key=lambda step: np.abs(difference(step)).sum(),
+        )
+        found = optimize.least_squares(
+            difference, first, slopes, loss="soft_l1", f_scale=OUTLIER, ftol=3e-3, max_nfev=MAX_TRIES
+        )
+        return nudge(start, found.x * units)
 
     def _entropy(self, ranges: Array) -> Array:
         """Each pixel's entropy less its sector's mean. Depth that sums to one has no scale."""
+        ranges = ranges.clip(
+            max=FARTHEST_MEDIANS * np.median(ranges)
+        )  # The far end is dark, and its depth a guess.
         entropy = len(ranges) * special.entr(ranges / ranges.sum())
-        return entropy - (np.bincount(self._sector, entropy) / self._sizes)[self._sector]
+        entropy -= (np.bincount(self._sector, entropy) / self._sizes)[self._sector]
+        return entropy / (entropy.std() + 1e-9)  # As in a cross-correlation, the contrast does not count.

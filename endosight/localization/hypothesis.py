@@ -121,4 +121,4 @@ class Hypothesis:
     @property
     def confidence(self) -> float:
         """How well depth and shading have agreed with the map of late. Shading tells more places apart."""
-        return max((self.agreement + 2 * self.likeness) / 3, 0.0)
+        return max(float(self.agreement + 2 * self.likeness) / 3, 0.0)

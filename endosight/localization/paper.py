@@ -6,16 +6,18 @@ from scipy.spatial.transform import Rotation
 from endosight.arrays import Array
 from endosight.localization.alignment import Points, align
 from endosight.localization.belief import Belief, spread
+from endosight.localization.contest import COLD_STRICTNESS
 from endosight.localization.depth import Depth
 from endosight.localization.entropy import EntropyMatch
+from endosight.localization.hypothesis import BREATHING, Hypothesis
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.method import Estimate
 from endosight.localization.odometry import Texture
 from endosight.localization.retrieval import Retrieval
 from endosight.localization.settings import LocalizationSettings
+from endosight.localization.shading import Shading
 from endosight.localization.view import Sight
 
-CANDIDATES = 30
 CHECK_VOXELS = 3
 
 
@@ -39,30 +41,27 @@ class PaperMethod:
     ) -> Estimate:
         """Search around the last pose. If that leaves the inscribed circle, start as on a first frame."""
         depth = depth.halved()
-        match = EntropyMatch(self._lumen, depth)
-        pose = None if self._pose is None else match.search(self._pose)[0]
+        pose = None if self._pose is None else EntropyMatch(self._lumen, depth).search(self._pose)
         if pose is None or (self._settings.relocate and not self._is_inscribed(pose)):
             if self._retrieval is None or self._retrieval.half_angle_rad != sight.half_angle_rad:
                 self._retrieval = Retrieval(self._lumen, sight, self._settings.device)
-            pose, _ = min(
-                map(match.search, self._retrieval.candidates(sight, CANDIDATES)), key=lambda found: found[1]
-            )
+            pose = self._retrieval.closest(sight)
         self._pose = pose
-        return self._checked(pose, depth)
+        return self._checked(pose, depth, Shading(sight))
 
     def _is_inscribed(self, pose: Array) -> bool:
         place = self._lumen.centre_line.locate(pose[:3, 3])
         return place.offset_m < place.radius_m
 
-    def _checked(self, pose: Array, depth: Depth) -> Estimate:
-        """The paper does not judge its poses, so an alignment gives the confidence and covariance."""
-        prior = Belief(pose, 0, spread(CHECK_VOXELS * self._lumen.voxel_m, 0.15, 0.05))
+    def _checked(self, pose: Array, depth: Depth, shading: Shading) -> Estimate:
+        """The paper has no checks, so the default method's give confidence and covariance."""
+        prior = Belief(pose, 0, spread(CHECK_VOXELS * self._lumen.voxel_m, 0.15, BREATHING))
         (fit,) = align(self._lumen, Points.of(depth), [prior], 4)
+        checked = Hypothesis(fit.belief, agreement=fit.agreement).refined(self._lumen, shading)
         turn = Rotation.from_matrix(fit.belief.ct_from_camera[:3, :3] @ pose[:3, :3].T)
         gap = np.r_[fit.belief.position_m - pose[:3, 3], turn.as_rotvec(), 0]
-        doubt = (
-            "the view does not agree with the map" if fit.agreement < self._settings.min_confidence else ""
-        )
+        is_doubtful = checked.confidence < COLD_STRICTNESS * self._settings.min_confidence
+        belief = Belief(pose, 0, fit.belief.covariance + np.outer(gap, gap))
         return Estimate(
-            Belief(pose, 0, fit.belief.covariance + np.outer(gap, gap)), fit.scale_m, fit.agreement, doubt
+            belief, fit.scale_m, checked.confidence, "the view does not agree with the map" * is_doubtful
         )

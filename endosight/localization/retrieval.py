@@ -1,4 +1,4 @@
-"""The paper's first frame: the virtual views whose ISD descriptors lie closest to the camera's."""
+"""The paper's first frame: the virtual view whose ISD descriptor lies closest to the camera's."""
 
 import cv2
 import numpy as np
@@ -38,16 +38,14 @@ class Retrieval:
             ]
         )
 
-    def candidates(self, sight: Sight, count: int) -> list[Array]:
-        """The closest poses, best first. The descriptor knows roll, so the view is tried at each."""
+    def closest(self, sight: Sight) -> Array:
+        """The pose of the closest virtual view. The descriptor knows roll, so the view is tried at each."""
         colours, masks, _ = zip(*(network_input(_rolled(sight, roll)) for roll in ROLLS_DEG), strict=True)
         distance = torch.cdist(self._descriptors, self._describe(torch.cat(colours), torch.cat(masks)))
-        closest, roll = (values.numpy() for values in distance.min(dim=1))
-        return [
-            self._poses[n]
-            @ make_pose(np.zeros(3), Rotation.from_euler("z", ROLLS_DEG[roll[n]], degrees=True))
-            for n in np.argsort(closest)[:count]
-        ]
+        view, roll = divmod(int(distance.argmin()), len(ROLLS_DEG))
+        return self._poses[view] @ make_pose(
+            np.zeros(3), Rotation.from_euler("z", ROLLS_DEG[roll], degrees=True)
+        )
 
     @torch.inference_mode()
     def _describe(self, colour: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:

@@ -1,18 +1,22 @@
 """Refinement of a pose by the edges of light and shade, which are sharper than those of predicted depth."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from endosight.arrays import Array
 from endosight.images import off_glints
-from endosight.localization.belief import Belief
+from endosight.localization.belief import Belief, spread
 from endosight.localization.detail import detail_of, look_up_detail
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.view import Sight, grid_rays
 from endosight.localization.virtual import shade
 from endosight.poses import nudge
 
-SIDE_PX = 64
+FINE_PX, COARSE_PX = 64, 24
+COARSE_BELOW = 0.55
+COARSE_STEPS = 2
 SATURATION = 0.2
 INDEPENDENT_POINTS = 150
 MIN_LIKENESS = 0.2
@@ -23,11 +27,31 @@ class Shading:
     """A view in red light, which vessels absorb least."""
 
     def __init__(self, sight: Sight) -> None:
-        red, mask = (
-            cv2.resize(image, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
-            for image in (cv2.extractChannel(sight.colour, 2), sight.mask & off_glints(sight.colour))
+        red, mask = cv2.extractChannel(sight.colour, 2), sight.mask & off_glints(sight.colour)
+        self._fine, self._coarse = (
+            _Level(red, mask, sight.half_angle_rad, side) for side in (FINE_PX, COARSE_PX)
         )
-        self._half_angle_rad, self._valid = sight.half_angle_rad, (mask == 255).astype(np.float32)
+
+    def refine(self, lumen: LumenMap, belief: Belief) -> tuple[Belief, float]:
+        """The belief after a step towards the view's shading, and the correlation of the two."""
+        best = self._fine.refine(lumen, belief)
+        if best[1] >= COARSE_BELOW:
+            return best
+        # Edges that lie a few pixels apart do not attract each other.
+        looser = belief.covariance + spread(lumen.voxel_m, 0.05, 0.02)
+        for level in [self._coarse] * COARSE_STEPS + [self._fine]:
+            belief, _ = level.refine(lumen, replace(belief, covariance=looser))
+        return max(best, self._fine.refine(lumen, belief), key=lambda found: found[1])
+
+
+class _Level:
+    """The view at one size."""
+
+    def __init__(self, red: Array, mask: Array, half_angle_rad: float, side_px: int) -> None:
+        red, mask = (
+            cv2.resize(image, (side_px, side_px), interpolation=cv2.INTER_AREA) for image in (red, mask)
+        )
+        self._half_angle_rad, self._valid = half_angle_rad, (mask == 255).astype(np.float32)
         self._detail = detail_of(cv2.log(red + np.float32(3)) * self._valid, self._valid, SATURATION)[0][
             ..., 0
         ].copy()
@@ -36,8 +60,8 @@ class Shading:
         """One Gauss-Newton step towards the view's shading, and the correlation of the two before it."""
         inside, pose = self._valid > 0, belief.ct_from_camera
         rays, (light, range_m) = (
-            grid_rays(self._half_angle_rad, SIDE_PX)[inside],
-            np.zeros((2, SIDE_PX, SIDE_PX), "f4"),
+            grid_rays(self._half_angle_rad, len(inside))[inside],
+            np.zeros((2, *inside.shape), "f4"),
         )
         if not len(rays):
             return belief, 0.0
