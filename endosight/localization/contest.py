@@ -37,12 +37,12 @@ HOPELESS = 0.9
 MARGIN = 0.2
 YOUTH_COST = 0.4
 FORFEIT_S = 0.08
-CLOSE, REFINED = 0.35, 4
+CLOSE = 0.35
 LIKENESS_COST = 1.5
 COLD_PROOF_S = 0.6
 COLD_STRICTNESS = 1.36
 """How many times `min_confidence` a pose needs when no earlier one vouches for it."""
-WARM_PROOF_SHARE = 0.15
+WARM_PROOF_SHARE = 0.12
 """Of the time since the last pose."""
 SHORTEST_BREAK_S = 0.5
 MAX_SIGMA_M = 0.9e-3
@@ -169,7 +169,7 @@ class Contest:
 
     def _by_shading(self, ranked: Ranked, shading: Shading) -> Ranked:
         """Refine the leader and its close rivals. Worse shading than the best counts against each."""
-        count = min(sum(rank < ranked[0][0] + CLOSE for rank, _ in ranked), REFINED)
+        count = sum(rank < ranked[0][0] + CLOSE for rank, _ in ranked)
         close = [(rank, h.refined(self._lumen, shading)) for rank, h in ranked[:count]]
         best = max(h.likeness for _, h in close)
         close = sorted(
@@ -181,7 +181,7 @@ class Contest:
     def _doubt(self, leader: Hypothesis, lead: float) -> str:
         is_warm = self._last is not None and self._handicap(leader.belief) < FAR_COST / 2
         proof_s = min(WARM_PROOF_SHARE * self._since_s, COLD_PROOF_S) if is_warm else COLD_PROOF_S
-        coldness = proof_s / COLD_PROOF_S if self._has_won else 1
+        coldness = (proof_s / COLD_PROOF_S) ** 2 if self._has_won else 1
         if leader.confidence < self._settings.min_confidence * COLD_STRICTNESS**coldness:
             return NO_FIT
         if lead < MARGIN:
