@@ -1,3 +1,4 @@
+import math
 from dataclasses import astuple, replace
 
 import cv2
@@ -12,9 +13,8 @@ from endosight.io.frames import open_frames
 from endosight.io.trajectories import read_trajectory
 from endosight.localization.alignment import Points, align
 from endosight.localization.belief import Belief, spread
-from endosight.localization.depth import Depth, DepthEstimator
+from endosight.localization.depth import Depth
 from endosight.localization.evaluation import paired, trajectory_figures
-from endosight.localization.framing import Framing
 from endosight.localization.localizer import Localizer
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.paper import PaperMethod
@@ -195,14 +195,13 @@ def test_paper_method_finds_its_first_frame_and_follows(lumen, camera, truth, fr
 
 def test_paper_method_relocates_once_it_leaves_the_inscribed_circle(lumen, camera, truth, frames):
     astray = nudge(truth[150], np.r_[0.03, 0, 0, 0, 0, 0])
-    sight = Framing(camera).sight(frames[150])
-    depth, gaps_m = DepthEstimator("cpu").estimate(sight), []
+    localizer, gaps_m = Localizer(lumen), []
+    localizer.calibrate(camera)
     for relocate in True, False:
         method = PaperMethod(lumen, LocalizationSettings(relocate=relocate))
         method.restart(Belief(astray, 0, None))
-        gaps_m.append(
-            method.step(sight, None, depth, 0.04, np.nan).belief.apart(Belief(truth[150], 0, None))[0]
-        )
+        found = method.step(localizer.perceive(frames[150]), 0.04, np.nan)
+        gaps_m.append(math.dist(found.belief.position_m, truth[150][:3, 3]))
     assert gaps_m[0] < 3e-3 < 0.02 < gaps_m[1]
 
 

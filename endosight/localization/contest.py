@@ -24,7 +24,7 @@ UNPROVEN = "a place fits, but needs more views to be sure"
 VAGUE = "the view does not pin down the position"
 
 CANDIDATES, FINALISTS, KEPT = 48, 6, 8
-CHECK_EVERY = 12
+CHECK_EVERY = 16
 """While there is a winner, a smaller search looks for rivals once in this many views."""
 SAME_PLACE = 3.5, math.radians(12)
 """In voxels and radians."""
@@ -33,7 +33,7 @@ REACH_PER_S = 35, 1.2
 """How far the scope can have got since its last pose, in the same units."""
 FAR_COST = 0.45
 """What counts against a hypothesis that is out of that reach."""
-HOPELESS = 0.9
+HOPELESS = 0.7
 MARGIN = 0.2
 YOUTH_COST = 0.4
 FORFEIT_S = 0.08
@@ -90,7 +90,7 @@ class Contest:
         if not field:
             return None, NO_FIT
 
-        fits = align(self._lumen, points, [h.belief for h in field], 3)
+        fits = align(self._lumen, points, [h.belief for h in field], 2)
         costs, slacks_m = zip(
             *(h.cost(self._lumen, fit, insertion_m) for h, fit in zip(field, fits, strict=True)), strict=True
         )

@@ -7,13 +7,10 @@ import numpy as np
 from endosight.arrays import Array
 from endosight.localization.belief import Belief
 from endosight.localization.contest import Contest
-from endosight.localization.depth import Depth
 from endosight.localization.lumen_map import LumenMap
-from endosight.localization.method import Estimate
+from endosight.localization.method import Estimate, Percept
 from endosight.localization.odometry import Motion, Texture, follow
 from endosight.localization.settings import LocalizationSettings
-from endosight.localization.shading import Shading
-from endosight.localization.view import Sight
 
 LONGEST_FOLLOWED_S = 0.3
 SIGMA_INFLATION = 4.5
@@ -40,21 +37,20 @@ class DenseMethod:
         self._contest.interrupt()
         self._before = None
 
-    def step(
-        self, sight: Sight, texture: Texture, depth: Depth, elapsed_s: float, insertion_m: float
-    ) -> Estimate | None:
+    def step(self, percept: Percept, elapsed_s: float, insertion_m: float) -> Estimate | None:
         """Take the next view."""
         motion, is_gap = None, elapsed_s > LONGEST_FOLLOWED_S
         if self._before and not is_gap:
             motion = follow(
-                *self._before, texture, elapsed_s, self._motion.step if self._motion else np.zeros(7)
+                *self._before, percept.texture, elapsed_s, self._motion.step if self._motion else np.zeros(7)
             )
         if is_gap or (self._motion and not motion):
             self._contest.interrupt()
         self._move(motion, elapsed_s, insertion_m)
-        self._before = texture, np.exp(depth.log_range)
+        depth = percept.depth.result()
+        self._before = percept.texture, np.exp(depth.log_range)
 
-        leader, doubt = self._contest.judge(depth, Shading(sight), elapsed_s, insertion_m)
+        leader, doubt = self._contest.judge(depth, percept.shading, elapsed_s, insertion_m)
         if leader is None:
             return None
         belief = leader.belief

@@ -1,5 +1,6 @@
 """Depth from one view, with the shipped network."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,11 +46,14 @@ class DepthEstimator:
 
     def __init__(self, device: Device, weights: str = "") -> None:
         self._device = pick_device(device)
-        self._net = for_inference(DepthNet(), Path(weights or WEIGHTS / "depth.safetensors"), self._device)
-        # The first pass sets up kernels, and would stall a live frame.
-        self.estimate(
-            Sight(np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8), np.full((SIDE_PX,) * 2, 255, np.uint8), 1.0)
-        )
+        net = for_inference(DepthNet(), Path(weights or WEIGHTS / "depth.safetensors"), self._device)
+        blank = Sight(np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8), np.full((SIDE_PX,) * 2, 255, np.uint8), 1.0)
+        # Traced, it runs without the interpreter's lock, and so truly beside the rest of a frame's work.
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            example = tuple(tensor.to(self._device) for tensor in network_input(blank))
+            self._net = torch.jit.freeze(torch.jit.trace(net, example, check_trace=False))
+        for _ in range(3):  # The first passes set up kernels, and would stall a live frame.
+            self.estimate(blank)
 
     @torch.inference_mode()
     def estimate(self, sight: Sight) -> Depth:

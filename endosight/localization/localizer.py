@@ -1,6 +1,7 @@
 """The localization pipeline: standardize the view, predict its depth, and give only a trusted pose."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +15,11 @@ from endosight.localization.dense import DenseMethod
 from endosight.localization.depth import Depth, DepthEstimator
 from endosight.localization.framing import Framing
 from endosight.localization.lumen_map import LumenMap
-from endosight.localization.method import Method
+from endosight.localization.method import Method, Percept
 from endosight.localization.odometry import Texture
 from endosight.localization.paper import PaperMethod
 from endosight.localization.settings import LocalizationSettings
+from endosight.localization.shading import Shading
 from endosight.localization.virtual import probe
 from endosight.states import State
 
@@ -58,6 +60,7 @@ class Localizer:
     def __init__(self, lumen: LumenMap, settings: LocalizationSettings | None = None) -> None:
         self.lumen, self.settings = lumen, settings or LocalizationSettings()
         self._estimator = DepthEstimator(self.settings.device, self.settings.depth_weights)
+        self._worker = ThreadPoolExecutor(1)
         self._method: Method = METHODS[self.settings.method](lumen, self.settings)
         self._framing: Framing | None = None
         self.reset()
@@ -84,24 +87,35 @@ class Localizer:
 
     def process(self, frame: Array, stamp_s: float, insertion_m: float = math.nan) -> Fix:
         """Localize one grey or BGR frame. `insertion_m` is the robot's, from any zero, if there is one."""
+        return self.locate(self.perceive(frame), stamp_s, insertion_m)
+
+    def perceive(self, frame: Array) -> Percept | None:
+        """The first half of `process`. Another thread may run it on the next frames during `locate`."""
+        sight = self._framing.sight(frame) if self._framing else None
+        if sight is None:
+            return None
+        depth = self._worker.submit(self._estimator.estimate, sight)
+        texture = Texture.of(sight)
+        return None if texture.is_blank else Percept(sight, texture, Shading(sight), depth)
+
+    def locate(self, percept: Percept | None, stamp_s: float, insertion_m: float = math.nan) -> Fix:
+        """The second half of `process`."""
         if self._framing is None:
             return Fix(stamp_s, "searching", "no camera calibration has been given")
-        sight, elapsed_s = self._framing.sight(frame), self._elapsed_s(stamp_s)
-        if sight is None or (texture := Texture.of(sight)).is_blank:
+        elapsed_s = self._elapsed_s(stamp_s)
+        if percept is None:
             self._method.skip(elapsed_s, insertion_m)
             return self._refuse(stamp_s, "the picture is dark or shows no detail")
 
-        depth = self._estimator.estimate(sight)
-        found = self._method.step(sight, texture, depth, elapsed_s, insertion_m)
+        found = self._method.step(percept, elapsed_s, insertion_m)
         if found is None:
             return self._refuse(stamp_s, "the map has no lumen that is wide enough to search")
         if found.doubt:
             return self._refuse(stamp_s, found.doubt, found.confidence)
         self._has_tracked, pose = True, found.belief.ct_from_camera
         place = self.lumen.centre_line.locate(found.belief.position_m)
-        track = Track(
-            pose, found.belief.covariance[:6, :6], place, self._clearance_m(pose), depth, found.scale_m
-        )
+        covariance, depth = found.belief.covariance[:6, :6], percept.depth.result()
+        track = Track(pose, covariance, place, self._clearance_m(pose), depth, found.scale_m)
         return Fix(stamp_s, "tracking", "", found.confidence, track)
 
     def _clearance_m(self, ct_from_camera: Array) -> float:

@@ -1,12 +1,25 @@
 """What the localizer asks of a method."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
 from endosight.localization.belief import Belief
 from endosight.localization.depth import Depth
 from endosight.localization.odometry import Texture
+from endosight.localization.shading import Shading
 from endosight.localization.view import Sight
+
+
+@dataclass(frozen=True)
+class Percept:
+    """What one frame shows, whatever the pose."""
+
+    sight: Sight
+    texture: Texture
+    shading: Shading
+    depth: Future[Depth]
+    """The network runs on the other core, so ask for it last."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,5 @@ class Method(Protocol):
     def skip(self, elapsed_s: float, insertion_m: float) -> None:
         """Let a frame pass that shows nothing."""
 
-    def step(
-        self, sight: Sight, texture: Texture, depth: Depth, elapsed_s: float, insertion_m: float
-    ) -> Estimate | None:
+    def step(self, percept: Percept, elapsed_s: float, insertion_m: float) -> Estimate | None:
         """Take the next view."""

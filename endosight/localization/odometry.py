@@ -18,7 +18,7 @@ from endosight.localization.detail import detail_of, look_up_detail
 from endosight.localization.view import Sight, grid_rays
 from endosight.poses import nudge
 
-STEPS = (5, 4, 3)
+STEPS = (4, 3, 2)
 """For each level, from coarse to fine."""
 CELLS = 32
 INDEPENDENT_POINTS = 30

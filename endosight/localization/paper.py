@@ -11,12 +11,10 @@ from endosight.localization.depth import Depth
 from endosight.localization.entropy import EntropyMatch
 from endosight.localization.hypothesis import BREATHING, Hypothesis
 from endosight.localization.lumen_map import LumenMap
-from endosight.localization.method import Estimate
-from endosight.localization.odometry import Texture
+from endosight.localization.method import Estimate, Percept
 from endosight.localization.retrieval import Retrieval
 from endosight.localization.settings import LocalizationSettings
 from endosight.localization.shading import Shading
-from endosight.localization.view import Sight
 
 CHECK_VOXELS = 3
 
@@ -36,18 +34,16 @@ class PaperMethod:
     def skip(self, elapsed_s: float, insertion_m: float) -> None:
         """Keep the last pose."""
 
-    def step(
-        self, sight: Sight, texture: Texture, depth: Depth, elapsed_s: float, insertion_m: float
-    ) -> Estimate:
+    def step(self, percept: Percept, elapsed_s: float, insertion_m: float) -> Estimate:
         """Search around the last pose. If that leaves the inscribed circle, start as on a first frame."""
-        depth = depth.halved()
+        sight, depth = percept.sight, percept.depth.result().halved()
         pose = None if self._pose is None else EntropyMatch(self._lumen, depth).search(self._pose)
         if pose is None or (self._settings.relocate and not self._is_inscribed(pose)):
             if self._retrieval is None or self._retrieval.half_angle_rad != sight.half_angle_rad:
                 self._retrieval = Retrieval(self._lumen, sight, self._settings.device)
             pose = self._retrieval.closest(sight)
         self._pose = pose
-        return self._checked(pose, depth, Shading(sight))
+        return self._checked(pose, depth, percept.shading)
 
     def _is_inscribed(self, pose: Array) -> bool:
         place = self._lumen.centre_line.locate(pose[:3, 3])

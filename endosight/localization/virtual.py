@@ -46,24 +46,34 @@ def trilinear(grid: Array, x: float, y: float, z: float) -> float:
     x = min(max(x, 0.0), grid.shape[0] - 1.001)
     y = min(max(y, 0.0), grid.shape[1] - 1.001)
     z = min(max(z, 0.0), grid.shape[2] - 1.001)
-    i, j, k = int(x), int(y), int(z)
+    # Unsigned indices spare a test for negative ones.
+    i, j, k, one = np.uint32(x), np.uint32(y), np.uint32(z), np.uint32(1)
     x, y, z = x - i, y - j, z - k
-    low = (grid[i, j, k] * (1 - z) + grid[i, j, k + 1] * z) * (1 - y)
-    low += (grid[i, j + 1, k] * (1 - z) + grid[i, j + 1, k + 1] * z) * y
-    high = (grid[i + 1, j, k] * (1 - z) + grid[i + 1, j, k + 1] * z) * (1 - y)
-    high += (grid[i + 1, j + 1, k] * (1 - z) + grid[i + 1, j + 1, k + 1] * z) * y
+    low = (grid[i, j, k] * (1 - z) + grid[i, j, k + one] * z) * (1 - y)
+    low += (grid[i, j + one, k] * (1 - z) + grid[i, j + one, k + one] * z) * y
+    high = (grid[i + one, j, k] * (1 - z) + grid[i + one, j, k + one] * z) * (1 - y)
+    high += (grid[i + one, j + one, k] * (1 - z) + grid[i + one, j + one, k + one] * z) * y
     return low * (1 - x) + high * x
 
 
 @numba.njit(cache=True, fastmath=True, inline="always")
 def trilinear_slope(grid: Array, x: float, y: float, z: float) -> tuple[float, float, float, float]:
     """The grid's value at a fractional index, and the unit vector up its slope."""
-    # Differences over two voxels, as the interpolant's own slope jumps from voxel to voxel.
-    dx = trilinear(grid, x + 1, y, z) - trilinear(grid, x - 1, y, z)
-    dy = trilinear(grid, x, y + 1, z) - trilinear(grid, x, y - 1, z)
-    dz = trilinear(grid, x, y, z + 1) - trilinear(grid, x, y, z - 1)
+    x = min(max(x, 1.0), grid.shape[0] - 2.001)
+    y = min(max(y, 1.0), grid.shape[1] - 2.001)
+    z = min(max(z, 1.0), grid.shape[2] - 2.001)
+    value = dx = dy = dz = 0.0
+    for corner in range(8):
+        i, j, k = int(x) + (corner >> 2), int(y) + (corner >> 1 & 1), int(z) + (corner & 1)
+        share = (1 - abs(x - i)) * (1 - abs(y - j)) * (1 - abs(z - k))
+        a, b, c, one = np.uint64(i), np.uint64(j), np.uint64(k), np.uint64(1)
+        value += share * grid[a, b, c]
+        # Differences over two voxels, as the interpolant's own slope jumps from voxel to voxel.
+        dx += share * (grid[a + one, b, c] - grid[a - one, b, c])
+        dy += share * (grid[a, b + one, c] - grid[a, b - one, c])
+        dz += share * (grid[a, b, c + one] - grid[a, b, c - one])
     length = np.sqrt(dx * dx + dy * dy + dz * dz) + 1e-9
-    return trilinear(grid, x, y, z), dx / length, dy / length, dz / length
+    return value, dx / length, dy / length, dz / length
 
 
 @kernel("(f4[:, :, ::1], f8[:, ::1])")

@@ -1,8 +1,10 @@
 """Localize a recorded endoscopy."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,6 +19,7 @@ from endosight.io.output import staged
 from endosight.io.trajectories import read_trajectory, write_trajectory
 from endosight.localization.localizer import Fix, Localizer, Track
 from endosight.localization.lumen_map import LumenMap
+from endosight.localization.method import Percept
 from endosight.localization.previews import Previews
 from endosight.localization.settings import LocalizationSettings
 from endosight.report import page, pictures
@@ -49,15 +52,22 @@ def localize(
         with blaming(start_file):
             localizer.start_at(next(read_trajectory(start_file))[1])
 
-    def process(frame: Array, stamp_s: float) -> Fix:
-        return localizer.process(frame, stamp_s, insertion_m(stamp_s))
+    def process(seen: tuple[Array, Percept | None], stamp_s: float) -> Fix:
+        return localizer.locate(seen[1], stamp_s, insertion_m(stamp_s))
 
+    def perceived(stamped: Iterator[tuple[Array, float]]) -> Iterator[tuple[Any, float]]:
+        """Runs ahead of `process`, along with the decoding."""
+        for frame, stamp_s in stamped:
+            with blaming(video):
+                yield (frame, localizer.perceive(frame)), stamp_s
+
+    frames = replace(frames, stamped=perceived(frames.stamped))
     tally, previews = Tally(video, frames), Previews(localizer.lumen, camera)
     sample_every = -(-(frames.count or 1500) // SAMPLE_VIEWS)
     poses, positions_m, confidence = [], [], []
     samples: list[Array] = []
     with staged(out, FILES, force) as scratch:
-        for index, (frame, fix) in enumerate(tally.run("Localizing", process)):
+        for index, ((frame, _), fix) in enumerate(tally.run("Localizing", process)):
             confidence.append(fix.confidence)
             positions_m.append(fix.track.ct_from_camera[:3, 3] if fix.track else np.full(3, np.nan))
             if fix.track:

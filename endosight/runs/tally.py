@@ -41,7 +41,7 @@ class Tally:
         self._reasons: Counter[str] = Counter()
         self._seconds = 0.0
 
-    def run(self, label: str, process: Callable[[Array, float], Result]) -> Iterator[tuple[Array, Result]]:
+    def run(self, label: str, process: Callable[[Any, float], Result]) -> Iterator[tuple[Array, Result]]:
         """Each frame with its result."""
         with self.timing():
             for frame, stamp_s in progress(self._frames, label, self._frames.count):
