@@ -12,6 +12,8 @@ for name in sys.argv[1:] or [
     "oct_comparison",
     "localization_comparison",
     "cold_starts",
+    "mosaic_comparison",
+    "matching",
 ]:
     print(f"\n## {name}\n")
     for index, row in enumerate(importlib.import_module(f".{name}", __package__).rows()):

@@ -33,6 +33,12 @@ def shrink(image: Array, longest_px: int) -> Array:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
+def halved(image: Array) -> Array:
+    """The mean of each 2 x 2 pixels. An odd row or column is left out."""
+    height, width = image.shape[0] // 2, image.shape[1] // 2
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height))
+
+
 def off_glints(frame: Array) -> Array:
     """255 where a BGR frame is clear of white highlights, which move with the light and not the tissue."""
     blue, green, _ = cv2.split(frame)

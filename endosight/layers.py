@@ -26,18 +26,25 @@ class Residual(nn.Sequential):
     """A ResNet block: two convolutions, added to their input."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(*block(width, width), *block(width, width)[:2])
+        super().__init__(*block(width, width), *list(block(width, width))[:2])
 
     def forward(self, x: Tensor) -> Tensor:
         """(n, width, h, w) in and out."""
         return super().forward(x).add_(x).relu_()
 
 
-def for_inference(net: Net, weights: Path, device: torch.device) -> Net:
-    """The network with these weights, and each normalization folded into the convolution before it."""
+def trained(net: Net, weights: Path) -> Net:
+    """The network with these weights."""
     with reading(weights, "file of weights for this network", SafetensorError, RuntimeError):
         net.load_state_dict(load_file(weights))
-    for chain in [module for module in net.eval().modules() if isinstance(module, nn.Sequential)]:
+    return net
+
+
+def for_inference(net: Net, weights: Path, device: torch.device) -> Net:
+    """The network with these weights, and each normalization folded into the convolution before it."""
+    for chain in [
+        module for module in trained(net, weights).eval().modules() if isinstance(module, nn.Sequential)
+    ]:
         for index, (first, second) in enumerate(pairwise(list(chain))):
             if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
                 chain[index], chain[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()

@@ -1,7 +1,10 @@
 """The `mosaicker` node."""
 
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Image
@@ -10,29 +13,35 @@ from std_srvs.srv import Trigger
 
 from endosight.arrays import Array
 from endosight.errors import InputError
-from endosight.io import mosaics
 from endosight.io.output import new_folder, staged
+from endosight.mosaic import saving
+from endosight.mosaic.homography import outline, project, scaling
 from endosight.mosaic.mosaicker import Mosaicker, Placement
-from endosight.mosaic.saving import save_mosaic
+from endosight.mosaic.sheet import Sheet
 from endosight_ros.msg import MosaicStatus
 
 from .messages import floats, seconds, to_image
 from .pipeline import PipelineTask, status_message
 from .settings import MosaickerParameters
-from .topics import LATCHED, RESULTS, OnDemand
+from .topics import LATCHED, RESULTS
 
-PICTURE_PERIOD_S = 0.5
+PAINTING_SHARE = 0.3
+"""Of one core. A large mosaic is shown less often."""
+OUTLINE_BGR = (0, 255, 0)
 
 
 class MosaicTask(PipelineTask):
     """Builds the mosaic of `microscope/image_raw`."""
 
     def __init__(self, node: Node, parameters: MosaickerParameters) -> None:
-        self._parameters = parameters
+        self._parameters, self._mosaicker = parameters, Mosaicker(parameters)
         self._statuses = node.create_publisher(MosaicStatus, "microscope/status", RESULTS)
-        self._picture = OnDemand(node, Image, "microscope/mosaic", qos=LATCHED)
-        self.reset()
-        node.create_timer(PICTURE_PERIOD_S, self._show)
+        self._pictures = node.create_publisher(Image, "microscope/mosaic", LATCHED)
+        self._painter = ThreadPoolExecutor(1)
+        self._painting: Future[float] | None = None
+        self._unshown: tuple[Header, Array | None] | None = None
+        self._unsaved = False
+        node.create_timer(1 / parameters.picture_hz, self._show)
         node.create_service(Trigger, "~/save", self._on_save)
         super().__init__(node, "microscope/image_raw", parameters.queue_frames)
 
@@ -44,26 +53,24 @@ class MosaicTask(PipelineTask):
 
     def refuse(self, header: Header, reason: str) -> None:
         """Count the frame as rejected."""
+        self._mosaicker.skip()
         self._announce(Placement(seconds(header.stamp), "lost", reason), header)
 
     def reset(self) -> None:
-        """Discard the mosaic."""
-        self._mosaicker = Mosaicker(self._parameters)
-        self._placements: list[Placement] = []
-        self._unshown: Header | None = None
-        self._unsaved = False
+        """Discard the mosaic, and any that was resumed."""
+        self._mosaicker = Mosaicker(self._parameters.model_copy(update={"resume": ""}))
+        self._unshown, self._unsaved = None, False
 
     def finish(self) -> None:
         """Save the mosaic if it has changed."""
+        self._painter.shutdown()
         if self._unsaved:
             self.node.get_logger().info(f"Saved the mosaic in {self._save()}")
 
     def _announce(self, placement: Placement, header: Header) -> None:
-        self._placements.append(placement)
         pose = placement.mosaic_from_frame
-        if pose is not None:
-            self._unshown, self._unsaved = header, True
-        (left, top), (right, bottom) = self._mosaicker.painter.bounds.tolist()
+        self._unshown, self._unsaved = (header, pose), self._unsaved or pose is not None
+        (left, top), (right, bottom) = self._mosaicker.bounds.tolist()
         message = status_message(
             MosaicStatus,
             header,
@@ -71,6 +78,7 @@ class MosaicTask(PipelineTask):
             placement.reason,
             placed=pose is not None,
             homography=floats(np.full(9, np.nan) if pose is None else pose),
+            piece=placement.piece,
             inliers=placement.inliers,
             left=left,
             top=top,
@@ -80,12 +88,28 @@ class MosaicTask(PipelineTask):
         self._statuses.publish(message)
 
     def _show(self) -> None:
-        painter, header = self._mosaicker.painter, self._unshown
-        shown = header and self._picture.offer(
-            lambda: to_image(painter.preview(self._parameters.picture_px), header)
-        )
-        if shown and not painter.preview_is_behind:
-            self._unshown = None
+        if self._painting and not (self._painting.done() and time.monotonic() >= self._painting.result()):
+            return
+        if (
+            self._unshown
+            and self._pictures.get_subscription_count()
+            and (sheet := self._mosaicker.live_sheet())
+        ):
+            self._painting, self._unshown = self._painter.submit(self._paint, sheet, *self._unshown), None
+
+    def _paint(self, sheet: Sheet, header: Header, mosaic_from_frame: Array | None) -> float:
+        """Publish the picture with the view outlined. Returns the time at which the next may start."""
+        started_s, longest_px = time.monotonic(), self._parameters.picture_px
+        picture = sheet.picture(longest_px)
+        if mosaic_from_frame is not None:
+            picture_from_frame = (
+                scaling(sheet.scale_for(longest_px)) @ sheet.picture_from_mosaic @ mosaic_from_frame
+            )
+            corners = project(picture_from_frame, outline(sheet.views[0].frame.shape))
+            cv2.polylines(picture, [np.rint(corners).astype(np.int32)], True, OUTLINE_BGR, 2)
+        if self.node.context.ok():
+            self._pictures.publish(to_image(picture, header))
+        return started_s + (time.monotonic() - started_s) / PAINTING_SHARE
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:
@@ -96,8 +120,8 @@ class MosaicTask(PipelineTask):
 
     def _save(self) -> Path:
         folder = new_folder(Path(self._parameters.output), "mosaic")
-        with staged(folder, mosaics.FILES) as scratch:
-            save_mosaic(scratch, self._mosaicker, self._mosaicker.painter.picture(), self._placements)
+        with staged(folder, saving.FILES) as scratch:
+            saving.save_mosaic(scratch, self._mosaicker, saving.paint_all(self._mosaicker))
         self._unsaved = False
         return folder
 

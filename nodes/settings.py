@@ -62,6 +62,9 @@ class MosaickerParameters(InputParameters, MosaicSettings):
     picture_px: int = Field(1024, ge=64, le=4096)
     """The longest side of the live picture."""
 
+    picture_hz: float = Field(2.0, gt=0, le=30)
+    """The highest rate of the live picture."""
+
 
 class CameraParameters(Settings):
     """Parameters of `camera`."""

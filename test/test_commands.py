@@ -156,6 +156,22 @@ def test_fine_tuning_on_a_users_scan_gives_weights_that_the_paper_method_takes(e
     assert summary(tmp_path / "out")["after"]["local_fluctuation_deg"] < 3
 
 
+def test_networks_adapted_to_a_video_run_the_paper_method(
+    endosight, microscope_case, microscope_result, tmp_path
+):
+    video, detector = microscope_case / "video.avi", tmp_path / "keypoints.safetensors"
+    options = "--fine-tune", "--tissue", microscope_case / "mosaic.png", "--steps", 40
+    endosight("train", "keypoints", "-o", detector, *options)
+    endosight("train", "matcher", "-o", tmp_path / "matcher.safetensors", "--keypoints", detector, *options)
+    endosight("mosaic", video, "-o", tmp_path, "--method", "paper", "--weights", tmp_path)
+    said = endosight(
+        "evaluate", "mosaic", video, microscope_result, tmp_path, "--truth", microscope_case
+    ).stdout
+    default, paper = map(float, re.findall(r"rms_px +(\S+)", said))
+    assert default < paper < 3
+    assert min(map(float, re.findall(r"ssim +(\S+)", said))) > 0.8
+
+
 def test_text_in_a_report_stays_text(tmp_path):
     write_report(tmp_path, "Title", {"reasons": {"<script>": 1}, "settings": {"name": "<script>"}}, {})
     page = (tmp_path / "report.html").read_text()

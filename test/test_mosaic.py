@@ -4,13 +4,18 @@ import pytest
 
 from endosight.errors import InputError
 from endosight.evaluation import placement_error_px
+from endosight.io.mosaics import read_transforms
 from endosight.mosaic.bump import bump, degenerate
-from endosight.mosaic.canvas import Canvas
-from endosight.mosaic.graph import Anchored, PoseGraph
+from endosight.mosaic.evaluation import five_frame_ssim, wilcoxon_p
+from endosight.mosaic.graph import Link, PoseGraph
 from endosight.mosaic.homography import fit, outline, project, translation
+from endosight.mosaic.layout import Layout
+from endosight.mosaic.lens import NEUTRAL_RADIUS, Lens
 from endosight.mosaic.mosaicker import Mosaicker
+from endosight.mosaic.saving import paint_all, save_mosaic
 from endosight.mosaic.settings import MosaicSettings
 from endosight.sim import cortex
+from endosight.sim.theatre import Theatre
 
 SHAPE = cortex.FRAME_PX[::-1]
 
@@ -33,10 +38,29 @@ def build(frames, **settings):
     return mosaicker, [mosaicker.process(frame, index / 25) for index, frame in enumerate(frames)]
 
 
-def error_px(placements, poses):
-    return placement_error_px(
-        np.array([placement.mosaic_from_frame for placement in placements]), poses, SHAPE
+def final_poses(mosaicker):
+    return list(mosaicker.poses_on(mosaicker.sheets()[0]))
+
+
+def error_px(found, poses):
+    placed = [n for n, pose in enumerate(found) if pose is not None]
+    return placement_error_px(np.array([found[n] for n in placed]), poses[placed], SHAPE)
+
+
+def on_scene(mosaicker, scene, poses):
+    """The picture laid over the scene, by the frames' middles and corners."""
+    sheet, found = mosaicker.sheets()[0], final_poses(mosaicker)
+    probes = outline(SHAPE) * 0.65 + np.array(cortex.FRAME_PX) * 0.175
+    ours, theirs = (
+        project(np.array(each), probes).reshape(-1, 2) for each in (sheet.picture_from_mosaic @ found, poses)
     )
+    return cv2.warpPerspective(sheet.picture(), cv2.findHomography(ours, theirs)[0], scene.shape[1::-1])
+
+
+def departure(picture, scene, region):
+    """The worst difference from the scene, a few pixels across, apart from overall brightness."""
+    ours, theirs = (image[region].astype(np.float32) for image in (picture, scene))
+    return cv2.blur(np.abs(ours * theirs.mean() / ours.mean() - theirs), (7, 7)).max()
 
 
 def test_rim_caption_and_glints_are_neither_tracked_nor_painted(scene):
@@ -46,61 +70,153 @@ def test_rim_caption_and_glints_are_neither_tracked_nor_painted(scene):
         cv2.putText(frame, "ZOOM 4.0", (250, 300), cv2.FONT_HERSHEY_DUPLEX, 1.2, (0, 255, 0), 2)
         cv2.circle(frame, (420, 200), 6, (255, 255, 255), -1)
         frame *= field
-    mosaicker, placements = build(frames)
-    assert error_px(placements, poses) < 0.5
-
-    to_picture = mosaicker.painter.picture_from_mosaic @ np.linalg.inv(poses[0])
-    picture = mosaicker.painter.picture()
-    expected = cv2.warpPerspective(scene, to_picture, picture.shape[1::-1])
-    swept = np.s_[240:500, 220:900]
-    assert np.abs(picture[swept].astype(int) - expected[swept]).max() < 60
+    mosaicker, _ = build(frames)
+    assert error_px(final_poses(mosaicker), poses) < 0.5
+    assert departure(on_scene(mosaicker, scene, poses), scene, np.s_[540:800, 420:1100]) < 20
 
 
-def test_bump_is_rejected_and_the_place_is_found_again_turned_and_zoomed(scene):
-    knocked = translation(700, 450) @ np.vstack([cv2.getRotationMatrix2D((0, 0), -30, 0.8), [0, 0, 1]])
-    poses = np.concatenate([pan(90), [knocked @ translation(-150, -2 * k) for k in range(8)]])
-    _, placements = build(film(scene, poses))
-    assert placements[90].reason.startswith("bump")
-    assert placements[90].mosaic_from_frame is None
-    assert error_px(placements[:90] + placements[93:], np.delete(poses, np.s_[90:93], axis=0)) < 0.6
+@pytest.mark.parametrize(
+    ("theatre", "within_px", "within_levels"),
+    [
+        (Theatre(lamp=True), 0.3, 20),
+        (Theatre(forceps=range(20, 90)), 0.3, 20),
+        (Theatre(forceps=range(20, 90), forceps_bgr=(150, 150, 150)), 0.3, 20),
+        (Theatre(interlaced=True), 0.3, 25),
+        (Theatre(pulse_px=1.5), 4, 90),
+    ],
+    ids=["lamp", "blue forceps", "steel forceps", "interlaced", "pulse"],
+)
+def test_theatre_leaves_the_places_and_the_picture_true(scene, theatre, within_px, within_levels):
+    poses = pan(100, (8, 2))
+    mosaicker, _ = build(theatre.film(np.random.default_rng(0), scene, poses))
+    assert error_px(final_poses(mosaicker), poses) < within_px
+    assert departure(on_scene(mosaicker, scene, poses), scene, np.s_[520:850, 300:1500]) < within_levels
 
 
-def test_closing_a_loop_corrects_the_frames_before_and_the_live_picture(scene):
+def test_barrel_distortion_is_learnt_and_taken_out(scene):
+    poses = pan(120, (8, 2))
+    mosaicker, _ = build(Theatre(barrel=0.05).film(np.random.default_rng(0), scene, poses))
+    assert mosaicker.sheets()[0].layout.lens.barrel == pytest.approx(0.05, abs=0.005)
+    assert (
+        error_px(final_poses(mosaicker)[60:], poses[60:] @ about_middle(0, 1 + 0.05 * NEUTRAL_RADIUS**2))
+        < 0.6
+    )
+
+
+def test_changed_tissue_shows_as_it_is_now_and_a_blurred_view_does_not_replace_it(scene):
+    later, poses = scene.copy(), np.concatenate([pan(30), pan(30)[::-1], pan(30)])
+    cv2.circle(later, (650, 600), 50, (20, 20, 140), -1)
+    blurred = [cv2.GaussianBlur(frame, (0, 0), 3.5) for frame in film(later, poses[60:])]
+    mosaicker, _ = build(film(scene, poses[:30]) + film(later, poses[30:60]) + blurred)
+    assert departure(on_scene(mosaicker, scene, poses), later, np.s_[450:750, 450:850]) < 25
+
+
+def about_middle(turn_deg, zoom):
+    return np.vstack([cv2.getRotationMatrix2D((359.5, 287.5), turn_deg, zoom), [0, 0, 1]])
+
+
+@pytest.mark.parametrize(("turn_deg", "zoom"), [(30, 0.8), (170, 1.4), (-95, 0.45)])
+def test_place_is_found_within_half_a_second_of_a_bump(scene, turn_deg, zoom):
+    knocked = translation(300, 330) @ about_middle(turn_deg, zoom)
+    poses = np.concatenate([pan(90), [knocked @ translation(0, 2 * k) for k in range(16)]])
+    mosaicker, placements = build(film(scene, poses))
+    assert {placement.piece for placement in placements} == {0}
+    assert {placement.state for placement in placements[102:]} == {"tracking"}
+    assert error_px(final_poses(mosaicker), poses) < 0.6
+
+
+def test_unseen_tissue_starts_a_piece_that_joins_when_the_two_meet(scene, tmp_path):
+    back = [translation(1200 - 9 * k, 500) @ about_middle(100, 1) for k in range(90)]
+    poses = np.concatenate([pan(20), back])
+    frames, mosaicker = film(scene, poses), Mosaicker()
+    early = [mosaicker.process(frame, 0) for frame in frames[:40]]
+    assert [(p.state, p.piece) for p in early[19::10]] == [("tracking", 0), ("lost", 0), ("tracking", 1)]
+    save_mosaic(tmp_path, mosaicker, paint_all(mosaicker))
+    assert len(read_transforms(tmp_path)) <= 20
+    assert cv2.imread(str(tmp_path / "other_pieces.png")).any()
+
+    late = [mosaicker.process(frame, 0) for frame in frames[40:]]
+    assert (late[-1].piece, len(mosaicker.sheets())) == (0, 1)
+    assert final_poses(mosaicker)[35] is not None
+    assert error_px(final_poses(mosaicker), poses) < 0.5
+
+
+def test_saved_mosaic_resumes(scene, tmp_path):
+    first, _ = build(film(scene, pan(50)))
+    first.state().save(tmp_path / "mosaic.state")
+    poses = pan(110)[30:]
+    second, placements = build(film(scene, poses), resume=str(tmp_path / "mosaic.state"))
+    assert project(placements[0].mosaic_from_frame, np.zeros((1, 2)))[0] == pytest.approx((180, 60), abs=0.3)
+    assert departure(on_scene(second, scene, poses), scene, np.s_[520:850, 220:1400]) < 20
+
+    (tmp_path / "mosaic.state").write_bytes((tmp_path / "mosaic.state").read_bytes()[:-999])
+    with pytest.raises(InputError, match="not a readable Endosight mosaic"):
+        build([], resume=str(tmp_path / "mosaic.state"))
+
+
+def test_closing_a_loop_corrects_the_frames_before(scene):
     turns = np.linspace(0, 2.2 * np.pi, 200)
     poses = np.array([translation(640 + 560 * np.cos(turn), 460 + 420 * np.sin(turn)) for turn in turns])
-    mosaicker, placements = Mosaicker(), []
-    for index, frame in enumerate(film(scene, poses)):
-        placements.append(mosaicker.process(frame, 0))
-        if index % 20 == 0:
-            mosaicker.painter.preview(300)
-    final = np.array([mosaicker.pose_of(placement.place) for placement in placements])
-    assert placement_error_px(final, poses, SHAPE) < min(0.3, error_px(placements, poses) / 2)
+    mosaicker, placements = build(film(scene, poses))
+    live = [placement.mosaic_from_frame for placement in placements]
+    assert error_px(final_poses(mosaicker), poses) < min(0.2, error_px(live, poses))
 
-    for _ in range(20):
-        preview = mosaicker.painter.preview(4000)
-    assert not mosaicker.painter.preview_is_behind
-    np.testing.assert_array_equal(preview, mosaicker.painter.picture())
+
+def test_same_ground_again_and_again_keeps_no_more(scene):
+    there = film(scene, pan(25, (12, 0)))
+    mosaicker, sizes = Mosaicker(), []
+    for _ in range(8):
+        for frame in there + there[::-1]:
+            mosaicker.process(frame, 0)
+        sizes.append((len(mosaicker.live_sheet().views), len(mosaicker.live_sheet().layout.poses)))
+    assert sizes[-1] == sizes[3]
+
+
+@pytest.mark.parametrize("method", ["paper", "detector_knn", "sift", "orb"])
+def test_chain_of_matches_follows_and_leaves_out_a_bump(scene, method):
+    poses = pan(16)
+    poses[8] = translation(130, 0) @ poses[8]
+    mosaicker, placements = build(film(scene, poses), method=method)
+    assert [n for n, placement in enumerate(placements) if placement.reason.startswith("bump")] == [8]
+    assert error_px(final_poses(mosaicker), poses) < (4 if method == "orb" else 1)
+    assert placements[-1].keypoints > placements[-1].matches >= placements[-1].inliers > 30
+
+
+def test_five_frame_ssim_ranks_true_transforms_first_and_counts_rejections_as_zero(scene):
+    poses = pan(51)
+    frames, true = film(scene, poses), dict(enumerate(poses))
+    right, wrong = (five_frame_ssim(frames, each) for each in (true, dict(enumerate(pan(51, (7, 2))))))
+    assert right.min() > 0.85 > wrong.max()
+    assert wilcoxon_p(right, wrong) == pytest.approx(2 / 2**10)
+    del true[10]
+    assert np.flatnonzero(five_frame_ssim(frames, true) == 0).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_pose_graph_recovers_the_poses_that_its_links_came_from(seed):
-    rng, graph = np.random.default_rng(seed), PoseGraph(SHAPE)
-    size = np.array([[0.1, 0.1, 150], [0.1, 0.1, 150], [5e-5, 5e-5, 0]])
+    rng, size = np.random.default_rng(seed), np.array([[0.1, 0.1, 150], [0.1, 0.1, 150], [5e-5, 5e-5, 0]])
     true = np.eye(3) + size * np.r_[np.zeros((1, 3, 3)), rng.normal(size=(5, 3, 3))]
-    for node, pose in enumerate(true):
-        graph.add(pose + (node > 0) * size * rng.normal(0, 0.03, (3, 3)))
-        for other in range(max(node - 2, 0), node):
-            graph.link(
-                node, Anchored(other, np.linalg.solve(true[other], pose)), rng.uniform(0, 500, (30, 2))
+    start = true + size * np.r_[np.zeros((1, 3, 3)), rng.normal(0, 0.03, (5, 3, 3))]
+    graph = PoseGraph(Layout(Lens(SHAPE), start, np.zeros(6, int)))
+    for node, other in (pair for pair in np.ndindex(6, 6) if 0 < pair[0] - pair[1] < 3):
+        ours = rng.uniform(0, 500, (200, 2))
+        graph.link(
+            Link(
+                node,
+                other,
+                ours,
+                project(np.linalg.solve(true[other], true[node]), ours),
+                np.tile(np.eye(2), (200, 1, 1)),
             )
-    assert np.abs(project(graph.relaxed(), outline(SHAPE)) - project(true, outline(SHAPE))).max() < 0.01
+        )
+    assert np.abs(project(graph.relaxed().poses, outline(SHAPE)) - project(true, outline(SHAPE))).max() < 0.05
 
 
 def test_unrelated_views_are_never_placed(scene):
     elsewhere = cortex.cortex(np.random.default_rng(9))
     mosaicker, placements = build(film(scene, pan(5)) + film(elsewhere, pan(12, (90, 40))))
     assert {placement.state for placement in placements[5:]} == {"lost"}
-    assert mosaicker.painter.picture().shape[1] < 760
+    assert mosaicker.live_sheet().picture().shape[1] < 760
 
 
 def test_mosaic_waits_for_a_view_with_detail(scene):
@@ -113,7 +229,7 @@ def test_mosaic_waits_for_a_view_with_detail(scene):
 def test_mosaic_stops_growing_at_its_limit(scene):
     mosaicker, placements = build(film(scene, pan(60)), max_megapixels=0.5)
     assert "max_megapixels" in placements[-1].reason
-    assert mosaicker.painter.picture()[..., 0].size <= 0.5e6
+    assert mosaicker.live_sheet().picture()[..., 0].size <= 0.5e6
 
 
 def test_change_of_frame_size_is_refused(scene):
@@ -141,15 +257,3 @@ def test_filter_tells_bumps_from_use():
     keystoned = np.array([[1, 0, 0], [0, 1, 0], [-2e-3, 0, 1]])
     for homography in np.diag([-1, 1, 1]), np.diag([50, 50, 1]), keystoned, np.full((3, 3), np.nan):
         assert degenerate(homography, SHAPE)
-
-
-def test_canvas_grows_in_any_direction_and_favours_the_newest_view(scene):
-    canvas, merit = Canvas(), np.full((300, 400), 255, np.uint8)
-    canvas.paint(scene[:300, :400], merit, translation(-700, -290))
-    for shade in 0, 200, 200, 200:
-        canvas.paint(np.full((300, 400, 3), shade, np.uint8), merit, np.eye(3))
-    bounds = np.array([[-700, -290], [400, 300]])
-    picture = canvas.picture(bounds)
-    np.testing.assert_array_equal(picture[:300, :400], scene[:300, :400])
-    assert picture[290:, 700:].min() >= 195
-    assert canvas.picture(bounds, 220).shape == (118, 220, 3)

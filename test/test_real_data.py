@@ -68,7 +68,9 @@ def test_laparoscopy_grows_a_mosaic_beyond_its_field(data):
     mosaicker = Mosaicker()
     frames = list(open_frames(data / "microscope" / "laparoscopy.mp4"))
     placed = [mosaicker.process(*stamped).state == "tracking" for stamped in frames]
-    field_px, mosaic_px = ((i.max(axis=2) > 20).sum() for i in (frames[0][0], mosaicker.painter.picture()))
+    field_px, mosaic_px = (
+        (i.max(axis=2) > 20).sum() for i in (frames[0][0], mosaicker.live_sheet().picture())
+    )
     assert np.mean(placed) > 0.95
     assert 1.2 < mosaic_px / field_px < 4
 

@@ -31,9 +31,21 @@ _group("map", "Prepare a patient's lumen for localization.", build=pipelines.bui
 app.command("localize")(pipelines.localize)
 app.command("mosaic")(pipelines.mosaic)
 app.command("simulate")(synthesis.simulate)
-_group("evaluate", "Measure a result.", oct=oct.evaluate, trajectory=pipelines.evaluate_trajectory)
 _group(
-    "train", "Train a network.", depth=training.train_depth, isd=training.train_isd, nurd=training.train_nurd
+    "evaluate",
+    "Measure a result.",
+    oct=oct.evaluate,
+    trajectory=pipelines.evaluate_trajectory,
+    mosaic=pipelines.evaluate_mosaic,
+)
+_group(
+    "train",
+    "Train a network.",
+    depth=training.train_depth,
+    isd=training.train_isd,
+    keypoints=training.train_keypoints,
+    matcher=training.train_matcher,
+    nurd=training.train_nurd,
 )
 
 

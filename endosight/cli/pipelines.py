@@ -94,3 +94,17 @@ def mosaic(video: Recording, out: Out, settings: MosaicSettings, force: Force = 
     from endosight.runs.mosaic import build_mosaic
 
     announce(build_mosaic(video, out, settings, force), out)
+
+
+def evaluate_mosaic(
+    video: Recording,
+    results: Annotated[list[Path], typer.Argument(help="Result folders. Each is tested against the first.")],
+    truth: Annotated[Path | None, typer.Option(help="A folder with the true transforms.csv.")] = None,
+) -> None:
+    """Measure the 5-frame SSIM of mosaics, and their placement error if the truth is known."""
+    from endosight.runs.mosaic_evaluation import evaluate
+
+    for result, figures in zip(results, evaluate(video, results, truth), strict=True):
+        typer.echo(
+            "\n".join([str(result), *(f"  {name:22}{value:12.4g}" for name, value in figures.items())])
+        )

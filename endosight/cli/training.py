@@ -19,7 +19,12 @@ Maps = Annotated[
     list[Path] | None,
     typer.Option("--map", help="A map to simulate views in, beside procedural ones; repeatable."),
 ]
-DEPTH_STEPS, ADAPTATION_STEPS = 22_000, 300
+Tissue = Annotated[
+    list[Path] | None, typer.Option(help="A picture, video or folder of your own to learn from; repeatable.")
+]
+Generic = Annotated[bool, typer.Option("--generic", help="Learn from everyday shapes instead of tissue.")]
+FineTune = Annotated[bool, typer.Option("--fine-tune", help="Start from the shipped weights.")]
+DEPTH_STEPS, ADAPTATION_STEPS = 19_000, 300
 
 
 def train_depth(
@@ -63,7 +68,7 @@ def train_depth(
 def train_isd(
     out: OutFile,
     maps: Maps = None,
-    steps: Steps = 9000,
+    steps: Steps = 9500,
     batch_size: BatchSize = 64,
     seed: Seed = 0,
     device: TrainingDevice = "auto",
@@ -89,7 +94,7 @@ def train_nurd(
     scan: Annotated[
         list[Path] | None, typer.Option(help="A scan of your own to learn from; repeatable.")
     ] = None,
-    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Start from the shipped weights.")] = False,
+    fine_tune: FineTune = False,
     steps: Steps = 15_000,
     seed: Seed = 0,
     device: TrainingDevice = "auto",
@@ -105,3 +110,50 @@ def train_nurd(
         recordings = [Scan(path).polar(ScanSettings()) for path in scan or []]
         error = train_nurd(scratch, recordings, steps, seed, device, fine_tune)
     typer.echo(f"Wrote {out}; the median error in degrees over the last batches was {error:.2f}")
+
+
+def train_keypoints(
+    out: OutFile,
+    tissue: Tissue = None,
+    generic: Generic = False,
+    fine_tune: FineTune = False,
+    steps: Steps = 6000,
+    seed: Seed = 0,
+    device: TrainingDevice = "auto",
+    force: Force = False,
+) -> None:
+    """Train the mosaic's keypoint detector and descriptor, by homographic adaptation. It needs no labels."""
+    from endosight.io.output import staged_file
+    from endosight.training.keypoints import train_keypoints
+    from endosight.training.tissue import read_pictures
+
+    with staged_file(out, force) as scratch:
+        error = train_keypoints(scratch, read_pictures(tissue or []), steps, seed, device, generic, fine_tune)
+    typer.echo(
+        f"Wrote {out}; in the last batches, {error:.1%} of the descriptors were closest to a wrong one"
+    )
+
+
+def train_matcher(
+    out: OutFile,
+    keypoints: Annotated[
+        Path | None, typer.Option(help="The detector to train for, if not the shipped one.")
+    ] = None,
+    tissue: Tissue = None,
+    generic: Generic = False,
+    fine_tune: FineTune = False,
+    steps: Steps = 3000,
+    seed: Seed = 0,
+    device: TrainingDevice = "auto",
+    force: Force = False,
+) -> None:
+    """Train the mosaic's attentional matcher, on warped patches. It needs no labels."""
+    from endosight.io.output import staged_file
+    from endosight.layers import WEIGHTS
+    from endosight.training.matcher import train_matcher
+    from endosight.training.tissue import read_pictures
+
+    with staged_file(out, force) as scratch:
+        detector, pictures = keypoints or WEIGHTS / "keypoints.safetensors", read_pictures(tissue or [])
+        error = train_matcher(scratch, detector, pictures, steps, seed, device, generic, fine_tune)
+    typer.echo(f"Wrote {out}; in the last batches, {error:.1%} of the true matches were missed")

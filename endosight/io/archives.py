@@ -1,4 +1,4 @@
-"""The container of stored results: compressed NumPy arrays with a format name and version, no pickle."""
+"""The container of stored results: NumPy arrays with a format name and version, no pickle."""
 
 import zlib
 from collections.abc import Iterator, Mapping
@@ -13,10 +13,12 @@ from endosight.arrays import Array
 from endosight.errors import InputError, reading
 
 
-def write_archive(path: Path, kind: str, version: int, **arrays: Any) -> None:
+def write_archive(path: Path, kind: str, version: int, compress: bool = True, **arrays: Any) -> None:
     """Write `arrays` under exactly the name `path`."""
     with path.open("wb") as file:
-        np.savez_compressed(file, format=f"endosight {kind}", version=version, **arrays)
+        (np.savez_compressed if compress else np.savez)(
+            file, format=f"endosight {kind}", version=version, **arrays
+        )
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from endosight.arrays import Array
+from endosight.errors import reading
 from endosight.io.output import write_picture
 
 FILES = ("mosaic.png", "transforms.csv")
@@ -28,6 +29,12 @@ def write_mosaic(folder: Path, picture: Array, picture_from_frames: Iterable[Arr
 
 def read_transforms(folder: Path) -> dict[int, Array]:
     """The homography of each placed frame, by its index."""
-    with (folder / "transforms.csv").open(newline="") as file:
+    path = folder / "transforms.csv"
+    with (
+        reading(path, "table of transforms", ValueError, KeyError, TypeError, csv.Error),
+        path.open(newline="", encoding="utf-8-sig") as file,
+    ):
         placed = [row for row in csv.DictReader(file) if row["status"] == "placed"]
-    return {int(row["frame"]): np.array([row[cell] for cell in CELLS], float).reshape(3, 3) for row in placed}
+        return {
+            int(row["frame"]): np.array([row[cell] for cell in CELLS], float).reshape(3, 3) for row in placed
+        }

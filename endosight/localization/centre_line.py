@@ -142,7 +142,8 @@ def _lines(lengths: sparse.coo_array, nodes: Array, radii: Array, opens_upward: 
     _, previous = sparse.csgraph.dijkstra(costs, directed=False, indices=root, return_predecessors=True)
     remoteness = sparse.csgraph.dijkstra(lengths, directed=False, indices=root)
 
-    lines, index = [], spatial.KDTree(nodes)
+    lines: list[Array] = []
+    index = spatial.KDTree(nodes)
     is_covered, is_joined = ~is_main, np.arange(len(nodes)) == root
     for end in np.argsort(-(remoteness + radii / 2), kind="stable"):
         if is_covered[end]:

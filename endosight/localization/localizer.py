@@ -23,7 +23,6 @@ from endosight.localization.shading import Shading
 from endosight.localization.virtual import probe
 from endosight.states import State
 
-METHODS = {"default": DenseMethod, "paper": PaperMethod}
 HINT_DOUBT = spread(1.5e-3, np.radians(5), 0.05)
 ELAPSED_RANGE_S = (1 / 60, 10)
 
@@ -61,7 +60,8 @@ class Localizer:
         self.lumen, self.settings = lumen, settings or LocalizationSettings()
         self._estimator = DepthEstimator(self.settings.device, self.settings.depth_weights)
         self._worker = ThreadPoolExecutor(1)
-        self._method: Method = METHODS[self.settings.method](lumen, self.settings)
+        method = PaperMethod if self.settings.method == "paper" else DenseMethod
+        self._method: Method = method(lumen, self.settings)
         self._framing: Framing | None = None
         self.reset()
 

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import SimpleITK as sitk
@@ -75,7 +75,7 @@ class LumenMap:
 
     def save(self, path: Path) -> None:
         """Write the geometry and nothing else."""
-        stored = vars(self) | {"clearance_m": self.clearance_m.astype(np.float16)}
+        stored: dict[str, Any] = vars(self) | {"clearance_m": self.clearance_m.astype(np.float16)}
         write_archive(path, "map", FORMAT_VERSION, **asdict(stored.pop("centre_line")), **stored)
 
     def to_grid(self, points_m: Array) -> Array:

@@ -18,7 +18,7 @@ from endosight.localization.virtual import virtual_view
 from endosight.poses import make_pose
 from endosight.settings import Device
 
-ROLLS_DEG = np.arange(0, 360, 15)
+ROLLS_DEG = range(0, 360, 15)
 BATCH_SIZE = 32
 
 
@@ -54,8 +54,6 @@ class Retrieval:
 
 def _rolled(sight: Sight, roll_deg: float) -> Sight:
     side = len(sight.mask)
-    turn = cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, -float(roll_deg), 1)
-    return Sight(
-        *(cv2.warpAffine(image, turn, (side, side)) for image in (sight.colour, sight.mask)),
-        sight.half_angle_rad,
-    )
+    turn = cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, -roll_deg, 1)
+    colour, mask = (cv2.warpAffine(image, turn, (side, side)) for image in (sight.colour, sight.mask))
+    return Sight(colour, mask, sight.half_angle_rad)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from endosight.arrays import Array
-from endosight.mosaic.homography import outline, project
+from endosight.mosaic.homography import middle_shift, outline, project
 
 MAX_ZOOM_STEP = 1.15
 MAX_TURN_STEP_RAD = np.radians(15)
@@ -15,10 +15,9 @@ MAX_KEYSTONE = 1.6
 
 def bump(previous_from_frame: Array, shape: tuple[int, ...], max_step: float) -> str:
     """Why the motion between two frames is a bump, or an empty string."""
-    middle = outline(shape).mean(axis=0, keepdims=True)
     left, scales, right = np.linalg.svd(_linear_part(previous_from_frame, shape))
     turn = left @ right
-    if np.linalg.norm(project(previous_from_frame, middle) - middle) > max_step * shape[1]:
+    if np.linalg.norm(middle_shift(previous_from_frame, shape)) > max_step * shape[1]:
         return "bump: the view jumped"
     if abs(np.arctan2(turn[1, 0], turn[0, 0])) > MAX_TURN_STEP_RAD:
         return "bump: the view spun"
@@ -27,18 +26,18 @@ def bump(previous_from_frame: Array, shape: tuple[int, ...], max_step: float) ->
     return ""
 
 
-def degenerate(mosaic_from_frame: Array, shape: tuple[int, ...]) -> bool:
-    """Whether the frame would be mirrored, or distorted or magnified beyond use."""
-    depths = np.c_[outline(shape), np.ones(4)] @ mosaic_from_frame[2]
-    if not np.isfinite(mosaic_from_frame).all() or not depths.max() < MAX_KEYSTONE * depths.min():
+def degenerate(mosaic_from_frames: Array, shape: tuple[int, ...]) -> bool:
+    """Whether a frame, or any of many, would be mirrored, or distorted or magnified beyond use."""
+    depths = mosaic_from_frames[..., 2, :] @ np.c_[outline(shape), np.ones(4)].T
+    if not (np.isfinite(mosaic_from_frames).all() and (depths.max(-1) < MAX_KEYSTONE * depths.min(-1)).all()):
         return True
-    linear = _linear_part(mosaic_from_frame, shape)
-    largest, smallest = np.linalg.svd(linear, compute_uv=False)
-    within = largest < min(MAX_ZOOM, MAX_STRETCH * smallest) and smallest > 1 / MAX_ZOOM
-    return not (within and np.linalg.det(linear) > 0)
+    linear = _linear_part(mosaic_from_frames, shape)
+    largest, smallest = np.linalg.svd(linear, compute_uv=False).T
+    within = (largest < np.minimum(MAX_ZOOM, MAX_STRETCH * smallest)) & (smallest > 1 / MAX_ZOOM)
+    return not (within & (np.linalg.det(linear) > 0)).all()
 
 
-def _linear_part(homography: Array, shape: tuple[int, ...]) -> Array:
+def _linear_part(homographies: Array, shape: tuple[int, ...]) -> Array:
     """The derivative at the frame's middle."""
-    middle, right, below = project(homography, outline(shape).mean(axis=0) + np.eye(3, 2, -1))
-    return np.column_stack([right - middle, below - middle])
+    mapped = project(homographies, outline(shape).mean(axis=0) + np.eye(3, 2, -1))
+    return (mapped[..., 1:, :] - mapped[..., :1, :]).swapaxes(-1, -2)

@@ -12,8 +12,10 @@ from endosight.mosaic.homography import outline, project, translation
 TILE_PX = 256
 WEIGHTS = np.arange(256, dtype=np.float32) ** 4
 """By merit. So steep that the best views prevail, and the picture stays sharp where views disagree."""
-RETENTION = 1 - 0.8 * np.linspace(0, 1, 256, dtype=np.float32) ** 3
-"""By merit, how much weight older views keep: a good new view replaces them, since tissue changes."""
+RETENTION = (1 - np.linspace(0, 1, 256, dtype=np.float32) ** 4) ** 3
+"""By merit, how much weight older views keep where a new one differs from them, since tissue changes."""
+DIFFERENCE = np.clip(np.arange(256) * 40 - 200, 30, 255).astype(np.uint8)
+"""By the difference in level, how far that counts. Where views agree, their mean has less noise."""
 
 
 class Canvas:
@@ -23,38 +25,34 @@ class Canvas:
         self._tiles: dict[tuple[int, int], tuple[Array, Array]] = {}
         """Per tile, its BGR colour and the weight of the views behind each pixel."""
 
-    def paint(self, frame: Array, merit: Array, mosaic_from_frame: Array) -> None:
-        """Blend in a BGR frame. `merit` rates each of its pixels from 0 (unusable) to 255."""
-        low, high = footprint(mosaic_from_frame, frame.shape)
-        layer = cv2.warpPerspective(
-            cv2.merge([frame, merit]), translation(*-low) @ mosaic_from_frame, (high - low).tolist()
-        )
-        for key, in_tile, in_layer in _pieces(low, high):
-            merit_of_layer = cv2.extractChannel(layer[in_layer], 3)
-            if not cv2.countNonZero(merit_of_layer):
+    def paint(self, layer: Array, corner: Array) -> None:
+        """Blend in a result of `lay`."""
+        for key, in_tile, in_layer in _pieces(corner, corner + layer.shape[1::-1]):
+            merit = cv2.extractChannel(layer[in_layer], 3)
+            if not cv2.countNonZero(merit):
                 continue
             if key not in self._tiles:
                 self._tiles[key] = np.zeros((TILE_PX, TILE_PX, 3), "u1"), np.zeros((TILE_PX, TILE_PX), "f4")
             colour, weight = (array[in_tile] for array in self._tiles[key])
-            above = cv2.LUT(merit_of_layer, WEIGHTS)
-            weight *= cv2.LUT(merit_of_layer, RETENTION)
-            colour[:] = cv2.blendLinear(
-                cv2.cvtColor(layer[in_layer], cv2.COLOR_BGRA2BGR), colour, above, weight
-            )
+            new, above = cv2.cvtColor(layer[in_layer], cv2.COLOR_BGRA2BGR), cv2.LUT(merit, WEIGHTS)
+            difference = cv2.blur(cv2.cvtColor(cv2.absdiff(new, colour), cv2.COLOR_BGR2GRAY), (9, 9))
+            weight *= cv2.LUT(cv2.multiply(merit, cv2.LUT(difference, DIFFERENCE), scale=1 / 255), RETENTION)
+            colour[:] = cv2.blendLinear(new, colour, above, weight)
             weight += above
 
-    def picture(self, bounds: Array, longest_px: int | None = None) -> Array:
-        """The BGR picture of `bounds`, black where nothing was seen. Reducing it takes little memory."""
-        low, high = bounds
-        scale = min(1, longest_px / (high - low).max()) if longest_px else 1
-        picture = np.zeros((*np.maximum(np.round(scale * (high - low)[::-1]), 1).astype(int), 3), np.uint8)
-        for key, in_tile, in_bounds in _pieces(low, high):
-            target = picture[tuple(slice(round(scale * s.start), round(scale * s.stop)) for s in in_bounds)]
-            if key in self._tiles and target.size:
-                target[:] = cv2.resize(
-                    self._tiles[key][0][in_tile], target.shape[1::-1], interpolation=cv2.INTER_AREA
-                )
+    def picture(self, size: Array) -> Array:
+        """The BGR picture from the origin to (width, height), black where nothing was seen."""
+        picture = np.zeros((size[1], size[0], 3), np.uint8)
+        for key, in_tile, in_picture in _pieces(np.zeros(2, int), size):
+            if key in self._tiles:
+                picture[in_picture] = self._tiles[key][0][in_tile]
         return picture
+
+
+def lay(stack: Array, picture_from_frame: Array) -> tuple[Array, Array]:
+    """Warp a frame's BGR and merit, from 0 (unusable) to 255. Returns them with their first pixel (x, y)."""
+    low, high = footprint(picture_from_frame, stack.shape)
+    return cv2.warpPerspective(stack, translation(*-low) @ picture_from_frame, (high - low).tolist()), low
 
 
 def footprint(mosaic_from_frames: Array, shape: tuple[int, ...]) -> Array:

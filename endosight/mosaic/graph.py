@@ -1,80 +1,130 @@
 """The pose graph, which spreads the error of a chain of keyframes over the loops that it closes."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from endosight.arrays import Array
-from endosight.mosaic.homography import project, translation
+from endosight.mosaic.homography import BASIS, fit, project, slopes, translation
+from endosight.mosaic.layout import Layout
+from endosight.mosaic.lens import Lens
 
-STEPS = 2
-BASIS = np.eye(9)[:8].reshape(8, 3, 3)
-"""A small homography is the identity plus a mix of these."""
+STEPS = 3
+OUTLIER = 20
 DAMPING = 1e-6
+TOLERANCE_PX = 2.0
+NOISE_FLOOR = 0.02
+BARREL_LINKS = 3
+BARREL_STEP = 0.002
+MIN_BARREL, MAX_BARREL = 0.008, 0.25
 
 
-@dataclass(frozen=True, eq=False)
-class Anchored:
-    """A place that moves with a node."""
+class Link(NamedTuple):
+    """The pixels (n, 2) at which two keyframes show the same points."""
 
     node: int
-    node_from_frame: Array
+    other: int
+    ours: Array
+    theirs: Array
+    firmness: Array
+    """(n, 2, 2), as the flow gives it."""
 
-    @property
-    def is_node(self) -> bool:
-        """Whether this is the node's own frame."""
-        return np.array_equal(self.node_from_frame, np.eye(3))
+
+class _Measure(NamedTuple):
+    node: int
+    other: int
+    other_from_node: Array
+    information: Array
+    barrel: float
+    barrel_weight: float
 
 
 class PoseGraph:
-    """Node 0 stays put. Inside, frames are centred and of about unit size, for the sake of conditioning."""
+    """Each piece's first node stays put. Inside, frames are centred and of unit size, for conditioning."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._to_unit = np.diag([2 / shape[1], 2 / shape[1], 1]) @ translation(-shape[1] / 2, -shape[0] / 2)
-        self._to_pixels = np.linalg.inv(self._to_unit)
-        self.poses: Array = np.zeros((0, 3, 3))
-        """Per node, the homography from its frame to the mosaic."""
-        self._links: list[tuple[int, int, Array, Array]] = []
+    def __init__(self, layout: Layout) -> None:
+        self.layout, (height, width) = layout, layout.lens.shape
+        self.links: list[Link] = []
+        self._measures: list[_Measure] = []
+        self._to_unit = np.diag([2 / width, 2 / width, 1]) @ translation(-width / 2, -height / 2)
 
-    def pose(self, place: Anchored) -> Array:
-        """The homography from a frame to the mosaic, as it stands now."""
-        return self.poses[place.node] @ place.node_from_frame
+    def link(self, link: Link) -> None:
+        """Take note of a link. It moves nothing before `relaxed`."""
+        self.links.append(link)
+        self._measure(link, self.layout.lens)
 
-    def add(self, mosaic_from_frame: Array) -> int:
-        """Make a node."""
-        self.poses = np.concatenate([self.poses, mosaic_from_frame[None]])
-        return len(self.poses) - 1
+    def relaxed(self) -> Layout:
+        """The layout that fits all links best, by Gauss-Newton. Pieces that a link joins become one."""
+        self._fit_lens()
+        if not self._measures:
+            return self.layout
+        own, other, measured, information, _, _ = map(np.array, zip(*self._measures, strict=True))
+        poses, pieces, to_pixels = (
+            self.layout.poses.copy(),
+            self.layout.pieces.copy(),
+            np.linalg.inv(self._to_unit),
+        )
+        for n in np.flatnonzero(pieces[own] != pieces[other]):
+            shift = poses[other[n]] @ measured[n] @ np.linalg.inv(poses[own[n]])
+            kept, joined = sorted(pieces[[own[n], other[n]]])
+            if kept != joined:
+                poses[pieces == joined] = (
+                    shift if pieces[own[n]] == joined else np.linalg.inv(shift)
+                ) @ poses[pieces == joined]
+                pieces[pieces == joined] = kept
 
-    def link(self, node: int, seen: Anchored, points: Array) -> None:
-        """Note where `node` lies on another one, going by these points (n, 2) of that other."""
-        unit = np.c_[project(self._to_unit, points), np.ones(len(points))]
-        moved = unit @ BASIS.swapaxes(1, 2)
-        slopes = (moved[..., :2] - moved[..., 2:] * unit[:, :2]).reshape(8, -1)
-        measured = self._to_unit @ seen.node_from_frame @ self._to_pixels
-        self._links.append((node, seen.node, measured, slopes @ slopes.T))
-
-    def relaxed(self) -> Array:
-        """The poses that fit all links best, by Gauss-Newton."""
-        own, other, measured, information = map(np.array, zip(*self._links, strict=True))
-        poses, undone, count = self.poses @ self._to_pixels, np.linalg.inv(measured), len(own)
-
+        poses, measured, count = poses @ to_pixels, self._to_unit @ measured @ to_pixels, len(own)
         # Each link's error is a small homography in the other node's frame.
+        undone, is_free = np.linalg.inv(measured), np.ones(len(poses), bool)
+        is_free[np.unique(pieces, return_index=True)[1]] = False
         carried = _parameters(measured[:, None] @ BASIS @ undone[:, None]).swapaxes(1, 2)
         by_own, by_other = (
             sparse.bsr_array((blocks, nodes, np.arange(count + 1)), (8 * count, 8 * len(poses)))
             for blocks, nodes in ((carried, own), (np.tile(np.eye(8), (count, 1, 1)), other))
         )
-        jacobian = (by_own - by_other).tocsc()[:, 8:]
-        weighted = jacobian.T @ sparse.bsr_array((information, np.arange(count), np.arange(count + 1)))
-        normal = (weighted @ jacobian + DAMPING * sparse.identity(jacobian.shape[1])).tocsc()
-        for _ in range(STEPS):
-            error = np.linalg.solve(poses[other], poses[own]) @ undone
-            step = spsolve(normal, -weighted @ _parameters(error / error[:, 2:, 2:]).ravel())
-            poses[1:] += poses[1:] @ np.tensordot(step.reshape(-1, 8), BASIS, 1)
+        jacobian = (by_own - by_other).tocsc()[:, np.repeat(is_free, 8)]
+        for round_ in range(STEPS):
+            gaps = np.linalg.solve(poses[other], poses[own]) @ undone
+            error = _parameters(gaps / gaps[:, 2:, 2:])
+            # A new loop has had its say after the first step. A link that still disagrees is a wrong one.
+            squares = np.einsum("ni,nij,nj->n", error, information, error)
+            trust = 1 / (1 + bool(round_) * squares / (OUTLIER * (np.median(squares) + 8)))
+            blocks = information * trust[:, None, None], np.arange(count), np.arange(count + 1)
+            weighted = jacobian.T @ sparse.bsr_array(blocks)
+            normal = (weighted @ jacobian + DAMPING * sparse.identity(jacobian.shape[1])).tocsc()
+            step = spsolve(normal, -weighted @ error.ravel())
+            poses[is_free] += poses[is_free] @ np.tensordot(step.reshape(-1, 8), BASIS, 1)
         poses = poses @ self._to_unit
-        return poses / poses[:, 2:, 2:]
+        return replace(self.layout, poses=poses / poses[:, 2:, 2:], pieces=pieces)
+
+    def _measure(self, link: Link, lens: Lens) -> None:
+        ours, theirs = lens.straighten(link.ours), lens.straighten(link.theirs)
+        if fitted := fit(ours, theirs, TOLERANCE_PX, link.firmness):
+            homography, agree = fitted
+            roots = np.linalg.cholesky(link.firmness[agree]).swapaxes(1, 2)
+            errors = roots @ (project(homography, ours) - theirs)[agree, :, None]
+            rows = (roots @ slopes(project(self._to_unit, theirs[agree])).reshape(-1, 2, 8)).reshape(-1, 8)
+            rows /= np.hypot(np.median(np.abs(errors)), NOISE_FLOOR)
+            suggestion = lens.suggestion(link.ours[agree], link.theirs[agree], homography)
+            self._measures.append(_Measure(link.node, link.other, homography, rows.T @ rows, *suggestion))
+
+    def _fit_lens(self) -> None:
+        """Take the barrel that the links suggest, if they clearly agree on it, and measure them again."""
+        if len(self._measures) < BARREL_LINKS:
+            return
+        barrels, weights = np.array([measure[-2:] for measure in self._measures]).T
+        order, lens = np.argsort(barrels), self.layout.lens
+        low, barrel, high = np.interp(
+            [0.25, 0.5, 0.75], weights[order].cumsum() / weights.sum(), barrels[order]
+        )
+        barrel *= max(MIN_BARREL, high - low) < abs(barrel) < MAX_BARREL
+        if abs(barrel - lens.barrel) > BARREL_STEP:
+            self.layout, self._measures = replace(self.layout, lens=Lens(lens.shape, float(barrel))), []
+            for link in self.links:
+                self._measure(link, self.layout.lens)
 
 
 def _parameters(changes: Array) -> Array:

@@ -1,31 +1,34 @@
-"""The mosaic pipeline: mask, track against a keyframe, filter bumps, close loops."""
+"""The mosaic pipeline: mask each frame, place it, and keep it if the picture needs it."""
 
+from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-import cv2
 import numpy as np
 
 from endosight.arrays import Array
 from endosight.errors import InputError
-from endosight.images import as_bgr8
-from endosight.mosaic.bump import bump, degenerate
-from endosight.mosaic.graph import Anchored, PoseGraph
-from endosight.mosaic.homography import outline, project, scaling
-from endosight.mosaic.keyframes import Keyframe, describe, overlaps
-from endosight.mosaic.masking import Glance, Masker
-from endosight.mosaic.painter import Painter, View
+from endosight.images import as_bgr8, halved
+from endosight.mosaic.album import Album, View
+from endosight.mosaic.bump import degenerate
+from endosight.mosaic.canvas import footprint
+from endosight.mosaic.chain import Chain
+from endosight.mosaic.features import features_for
+from endosight.mosaic.homography import middle_shift, scaling
+from endosight.mosaic.layout import Anchored, Layout
+from endosight.mosaic.lens import Lens
+from endosight.mosaic.masking import Masker
+from endosight.mosaic.placing import Placer, Sighting
+from endosight.mosaic.search import Search
 from endosight.mosaic.settings import MosaicSettings
-from endosight.mosaic.tracking import MIN_INLIERS, Match, find, track
+from endosight.mosaic.sheet import Sheet, full_size
+from endosight.mosaic.state import SavedMosaic
+from endosight.mosaic.tracker import Tracker
 from endosight.states import State
 
 SIDE_RANGE_PX = (96, 8192)
 TRACKING_PIXELS = 160_000
-EXTEND_EVERY_FRAMES = 2
-REFRESH_EVERY_FRAMES = 12
-STALE_AGREEMENT = 0.55
-SEARCHES_PER_FRAME = 6
-LINKS_PER_KEYFRAME = 8
-MIN_LINK_OVERLAP = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,11 @@ class Placement:
     state: State
     reason: str = ""
     mosaic_from_frame: Array | None = None
-    """The homography to the pixels of the first placed frame. None if the frame was rejected."""
+    """The homography to the pixels of its piece's first frame. None if the frame was rejected."""
+    piece: int = 0
+    keypoints: int = 0
+    matches: int = 0
     inliers: int = 0
-    place: Anchored | None = None
-    """Later loops correct the homography; `Mosaicker.pose_of` takes this and gives the current one."""
 
 
 class Mosaicker:
@@ -47,40 +51,112 @@ class Mosaicker:
 
     def __init__(self, settings: MosaicSettings | None = None) -> None:
         self.settings = settings or MosaicSettings()
-        self.painter = Painter(self.pose_of)
-        self._graph: PoseGraph
-        self._masker = Masker()
-        self._keyframes: list[Keyframe] = []
+        self._engine = (
+            Search(self.settings) if self.settings.method == "default" else features_for(self.settings)
+        )
+        self._masker, self._album = Masker(), Album()
+        self._placer: Placer | None = None
         self._shape: tuple[int, ...] = ()
         self._small_from_full = np.eye(3)
-        self._pose: Array = np.eye(3)
-        self._step: Array = np.eye(3)
-        self._misses = self._shown = 0
+        self._places = array("d")
+        """For each frame, its node or -1, and the nine cells of its homography to that."""
+        self._piece = 0
+        self._bounded: tuple[Layout, int] | None = None
+        self.bounds = np.array([[0, 0], [1, 1]])
+        """Of the piece that is in view: the first pixel (x, y), and the one past the last."""
+        if self.settings.resume:
+            self._resume(SavedMosaic.load(Path(self.settings.resume)))
 
     def process(self, frame: Array, stamp_s: float) -> Placement:
         """Place one grey or BGR frame."""
         frame = as_bgr8(frame)
-        glance = self._masker.glance(self._reduce(frame))
-        if not self._keyframes:
-            return self._begin(frame, glance, stamp_s)
+        small = self._reduce(frame)
+        placer = self._placer or self._begin(Layout(Lens(small.shape[:2])))
+        sighting = placer.locate(frame, self._masker.glance(small))
+        place, reason = sighting.place, sighting.reason or self._objection(placer.layout, sighting)
+        if reason or place is None:
+            self.skip()
+            return Placement(
+                stamp_s,
+                "lost" if self._album.views else "searching",
+                reason,
+                None,
+                self._piece,
+                *sighting.counts,
+            )
 
-        match = self._locate(glance)
-        reason = self._objection(match, glance) if match else "the view matches no part of the mosaic"
-        if reason or match is None:
-            self._misses += 1
-            return Placement(stamp_s, "lost", reason)
+        knew_overlays = self._masker.knows_overlays
+        glance = self._masker.moved(sighting.previous_from_frame)
+        if self._masker.knows_overlays and not knew_overlays:
+            self._album.revise(self._masker.revise)
+        if is_keyframe := placer.accept(sighting, glance):
+            place = Anchored(len(placer.layout.poses) - 1)
+        self._places.extend([place.node, *place.node_from_frame.ravel()])
+        self._piece = int(placer.layout.pieces[place.node])
 
-        self._advance(match.mosaic_from_frame, glance)
-        shared = overlaps(self._keyframes, self._pose, glance)
-        is_new = shared.max() < self.settings.keyframe_overlap
-        is_key = is_new or match.agreement < STALE_AGREEMENT
-        place = self._add_keyframe(match, glance, shared, is_new) if is_key else match.place
-        self._show(View(frame, glance, place), None if is_new else match.keyframe.ground)
-        return Placement(stamp_s, "tracking", "", self.pose_of(place), len(match.inliers), place)
+        step_px = -middle_shift(sighting.step, small.shape) / self._small_from_full[0, 0]
+        is_kept = self._album.offer(
+            View(frame, small, glance, place, sighting.sharpness), placer.layout, is_keyframe, step_px
+        )
+        if is_kept or self._bounded != (placer.layout, self._piece):
+            self.bounds, self._bounded = (
+                self._sheet(placer.layout, self._piece).bounds,
+                (placer.layout, self._piece),
+            )
+        pose = full_size(placer.layout.pose(place), self._small_from_full)
+        return Placement(stamp_s, "tracking", "", pose, self._piece, *sighting.counts)
 
-    def pose_of(self, place: Anchored) -> Array:
-        """A placed frame's homography to the mosaic, as the loops closed so far have corrected it."""
-        return self._full_size(self._graph.pose(place))
+    def skip(self) -> None:
+        """Count a frame that could not even be read as rejected."""
+        self._places.extend([-1, *[0] * 9])
+
+    def live_sheet(self) -> Sheet | None:
+        """The piece that is in view, as it stands."""
+        return self._sheet(self._placer.layout, self._piece) if self._placer and self._album.views else None
+
+    def sheets(self) -> list[Sheet]:
+        """All pieces once every loop so far has been closed, the largest first."""
+        if self._placer is None:
+            return []
+        layout = self._placer.final_layout()
+        sheets = [self._sheet(layout, piece) for piece in np.unique(layout.pieces).tolist()]
+        return sorted(sheets, key=lambda sheet: -np.ptp(sheet.bounds, axis=0).prod())
+
+    def poses_on(self, sheet: Sheet) -> Iterator[Array | None]:
+        """Each frame's homography to the sheet's piece, or None if it does not lie there."""
+        for node, *cells in np.array(self._places).reshape(-1, 10):
+            is_on = node >= 0 and sheet.layout.pieces[int(node)] == sheet.piece
+            yield sheet.pose(Anchored(int(node), np.reshape(cells, (3, 3)))) if is_on else None
+
+    def state(self) -> SavedMosaic | None:
+        """What a later run needs to go on. Only the default method has it."""
+        if not isinstance(tracker := self._placer, Tracker):
+            return None
+        keyframes = [self._masker.revise(keyframe.glance).blanked() for keyframe in tracker.keyframes]
+        return SavedMosaic(
+            tracker.final_layout(), keyframes, tracker.final_links().copy(), self._album.views.copy()
+        )
+
+    def _resume(self, state: SavedMosaic) -> None:
+        if not isinstance(self._engine, Search):
+            raise InputError("only the default method can resume a mosaic")
+        self._reduce(next(iter(state.views.values())).frame)
+        tracker, self._album.views = self._begin(state.layout), state.views.copy()
+        assert isinstance(tracker, Tracker)
+        tracker.resume(state.keyframes, state.links)
+        self.bounds = self._sheet(state.layout, 0).bounds
+
+    def _begin(self, layout: Layout) -> Placer:
+        if isinstance(self._engine, Search):
+            largest_area_px = 1e6 * self.settings.max_megapixels * self._small_from_full[0, 0] ** 2
+            self._placer = Tracker(layout, self.settings, self._engine, largest_area_px)
+        else:
+            self._placer = Chain(layout, self.settings, self._engine, self._small_from_full)
+        return self._placer
+
+    def _sheet(self, layout: Layout, piece: int) -> Sheet:
+        views = [view for view in self._album.views.values() if layout.pieces[view.place.node] == piece]
+        return Sheet(piece, views, layout, self._small_from_full)
 
     def _reduce(self, frame: Array) -> Array:
         """Halve the frame down to the tracking size."""
@@ -90,89 +166,19 @@ class Mosaicker:
             raise InputError(f"the frame size changed from {self._shape[1::-1]} to {frame.shape[1::-1]}")
         self._shape, factor = frame.shape, 1.0
         while frame.shape[0] * frame.shape[1] > TRACKING_PIXELS:
-            height, width = frame.shape[0] // 2, frame.shape[1] // 2
-            frame, factor = cv2.resize(frame[: 2 * height, : 2 * width], (width, height)), factor / 2
+            frame, factor = halved(frame), factor / 2
         self._small_from_full = scaling(factor)
         return frame
 
-    def _begin(self, frame: Array, glance: Glance, stamp_s: float) -> Placement:
-        first, place = Keyframe(glance, np.eye(3), node=0, ground=0), Anchored(0, np.eye(3))
-        if len(first.corners) < 2 * MIN_INLIERS:
-            return Placement(stamp_s, "searching", "the view has too little detail to start a mosaic")
-        self._graph = PoseGraph(glance.detail.shape)
-        self._graph.add(np.eye(3))
-        self._keyframes.append(first)
-        self._show(View(frame, glance, place), None)
-        return Placement(stamp_s, "tracking", "", np.eye(3), len(first.corners), place)
-
-    def _locate(self, glance: Glance) -> Match | None:
-        """Track from where the motion so far leads. Failing that, search a few keyframes in turn."""
-        guess = self._pose if self._misses else self._pose @ self._step
-        order = np.argsort(-overlaps(self._keyframes, guess, glance), kind="stable")
-        ranked = [self._keyframes[index] for index in order]
-        for keyframe in dict.fromkeys([ranked[0], self._keyframes[-1]]):
-            if match := track(glance, keyframe, guess):
-                return match
-        features = describe(glance)
-        for turn in range(min(SEARCHES_PER_FRAME, len(ranked))):
-            if match := find(
-                glance, features, ranked[(self._misses * SEARCHES_PER_FRAME + turn) % len(ranked)]
-            ):
-                return match
-        return None
-
-    def _objection(self, match: Match, glance: Glance) -> str:
-        pose, shape = match.mosaic_from_frame, glance.detail.shape
-        if degenerate(pose, shape):
+    def _objection(self, layout: Layout, sighting: Sighting) -> str:
+        if sighting.place is None or sighting.place.node >= len(layout.poses):
+            return ""
+        if degenerate(pose := layout.pose(sighting.place), layout.lens.shape):
             return "the view would be distorted beyond use"
-        area = np.diff(self.painter.bounds_with(self._full_size(pose), self._shape), axis=0).prod()
-        if area > 1e6 * self.settings.max_megapixels:
-            return f"the mosaic would exceed max_megapixels ({self.settings.max_megapixels:g})"
-        return "" if self._misses else bump(np.linalg.solve(self._pose, pose), shape, self.settings.max_step)
-
-    def _advance(self, pose: Array, glance: Glance) -> None:
-        self._step = np.eye(3) if self._misses else np.linalg.solve(self._pose, pose)
-        self._pose, self._misses = pose, 0
-        middle = outline(glance.detail.shape).mean(axis=0, keepdims=True)
-        knew_overlays = self._masker.knows_overlays
-        self._masker.moved((project(self._step, middle) - middle)[0])
-        if self._masker.knows_overlays and not knew_overlays:
-            self.painter.revise(self._masker.revise)
-
-    def _add_keyframe(self, match: Match, glance: Glance, shared: Array, is_new: bool) -> Anchored:
-        """For new ground, or in place of a keyframe that no longer looks like its ground."""
-        node = self._graph.add(self._pose)
-        nearest = np.argsort(-shared, kind="stable")[:LINKS_PER_KEYFRAME]
-        others = [self._keyframes[index] for index in nearest if shared[index] >= MIN_LINK_OVERLAP]
-        loops = [m for key in others if key is not match.keyframe and (m := track(glance, key, self._pose))]
-        for link in match, *loops:
-            self._graph.link(node, link.place, link.inliers)
-        if not is_new:
-            self._keyframes.remove(match.keyframe)
-        self._keyframes.append(Keyframe(glance, self._pose, node, node if is_new else match.keyframe.ground))
-        if loops:
-            self._relax(glance.detail.shape)
-        return Anchored(node, np.eye(3))
-
-    def _relax(self, shape: tuple[int, ...]) -> None:
-        """Move all keyframes to where the links put them, unless a scene with relief leads to nonsense."""
-        poses = self._graph.relaxed()
-        if any(degenerate(poses[key.node], shape) for key in self._keyframes):
-            return
-        self._graph.poses, self._pose = poses, poses[-1]
-        for key in self._keyframes:
-            key.mosaic_from_keyframe = poses[key.node]
-        self.painter.moved()
-
-    def _show(self, view: View, known_ground: int | None) -> None:
-        self._shown += 1
-        if known_ground is None:
-            self.painter.settle(view)
-        elif self._shown % REFRESH_EVERY_FRAMES == 1:
-            self.painter.refresh(known_ground, view)
-        elif self._shown % EXTEND_EVERY_FRAMES == 0:
-            self.painter.extend(view)
-
-    def _full_size(self, pose: Array) -> Array:
-        homography = np.linalg.solve(self._small_from_full, pose @ self._small_from_full)
-        return homography / homography[2, 2]
+        corners = footprint(full_size(pose, self._small_from_full), self._shape)
+        if layout.pieces[sighting.place.node] == self._piece:
+            corners = np.r_[corners, self.bounds]
+        is_too_large = np.ptp(corners, axis=0).prod() > 1e6 * self.settings.max_megapixels
+        return f"the mosaic would exceed max_megapixels ({self.settings.max_megapixels:g})" * bool(
+            is_too_large
+        )

@@ -1,4 +1,4 @@
-"""Where a frame lies on a keyframe: by optical flow from a guess, or by features without one."""
+"""Where a frame lies on a keyframe, by optical flow from a guess."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 
 from endosight.arrays import Array
-from endosight.flow import WINDOW_PX, follow
-from endosight.mosaic.graph import Anchored
+from endosight.mosaic.flow import WINDOW_PX, follow
 from endosight.mosaic.homography import fit, project
 from endosight.mosaic.keyframes import Keyframe
+from endosight.mosaic.layout import Anchored
+from endosight.mosaic.lens import Lens
 from endosight.mosaic.masking import Glance
 
-TOLERANCE_PX = 1.0
-MIN_INLIERS = 16
+TOLERANCE_PX = 1.5
+STEPS, LINK_STEPS = 8, 16
+MIN_INLIERS, MIN_LINK_INLIERS = 16, 50
 MIN_AGREEMENT = 0.25
 
 
@@ -21,54 +23,53 @@ MIN_AGREEMENT = 0.25
 class Match:
     """A frame's place, as one keyframe sees it."""
 
-    keyframe: Keyframe
-    mosaic_from_frame: Array
-    inliers: Array
-    """The keyframe's corners (n, 2) that support it."""
-    agreement: float
-    """Their share of its visible corners."""
+    place: Anchored
+    in_frame: Array
+    in_node: Array
+    """The pixels (n, 2) of the points that support it."""
+    firmness: Array
+    corners: int
+    """How many were in sight."""
+    followed: int
+    """How many of those the flow found."""
+    sharpness: float
+    """The frame's contrast around them, as a share of the keyframe's."""
 
     @property
-    def place(self) -> Anchored:
-        """Relative to the keyframe. Ask before the keyframe moves."""
-        key = self.keyframe
-        return Anchored(key.node, np.linalg.solve(key.mosaic_from_keyframe, self.mosaic_from_frame))
+    def agreement(self) -> float:
+        """The share of the corners that support it."""
+        return len(self.in_frame) / self.corners
 
 
-def track(glance: Glance, keyframe: Keyframe, mosaic_from_frame: Array) -> Match | None:
+def track(
+    glance: Glance, keyframe: Keyframe, node_from_frame: Array, lens: Lens, dense: bool = False
+) -> Match | None:
     """Correct a guess of the frame's place. None if too little of the keyframe is found there."""
-    frame_from_key = np.linalg.solve(mosaic_from_frame, keyframe.mosaic_from_keyframe)
-    size, reference = glance.detail.shape[::-1], keyframe.glance.detail
-    corners = keyframe.corners[_on_tissue(glance, project(frame_from_key, keyframe.corners))]
+    frame_from_key = np.linalg.solve(node_from_frame, keyframe.place.node_from_frame)
+    corners = keyframe.link_corners if dense else keyframe.corners
+    expected = lens.bend(project(frame_from_key, lens.straighten(corners)))
+    is_seen = _on_tissue(glance, expected)
+    corners, expected = corners[is_seen], expected[is_seen]
     if len(corners) < MIN_INLIERS:
         return None
 
     # Warped onto the keyframe, the frame differs by small shifts alone, which is what the flow models.
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpPerspective(glance.detail, frame_from_key, size, flags=flags, borderValue=128)
-    moved, good = follow(reference, warped, corners, corners)
-    in_frame = project(frame_from_key, moved[good])
-    fitted = fit(in_frame, project(keyframe.mosaic_from_keyframe, corners[good]), TOLERANCE_PX)
-    if fitted is None:
+    flags = (cv2.INTER_CUBIC if dense else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
+    warped = cv2.warpPerspective(
+        glance.detail, frame_from_key, glance.detail.shape[::-1], flags=flags, borderValue=128
+    )
+    guess = project(np.linalg.inv(frame_from_key), expected)
+    found = follow(keyframe.glance.detail, warped, corners, guess, LINK_STEPS if dense else STEPS)
+    in_frame = project(frame_from_key, found.moved)
+    in_node = project(keyframe.place.node_from_frame, lens.straighten(corners[found.kept]))
+    fitted = fit(lens.straighten(in_frame), in_node, TOLERANCE_PX, found.firmness)
+    if fitted is None or fitted[1].sum() < max(
+        MIN_LINK_INLIERS if dense else MIN_INLIERS, MIN_AGREEMENT * len(corners)
+    ):
         return None
-    inliers = corners[good][fitted[1]]
-    if len(inliers) < max(MIN_INLIERS, MIN_AGREEMENT * len(corners)):
-        return None
-    return Match(keyframe, fitted[0], inliers, len(inliers) / len(corners))
-
-
-def find(glance: Glance, features: tuple[Array, Array], keyframe: Keyframe) -> Match | None:
-    """Place a frame with these `features` on a keyframe, at any rotation and zoom."""
-    (points, descriptors), (key_points, key_descriptors) = features, keyframe.features
-    if min(len(points), len(key_points)) < MIN_INLIERS:
-        return None
-    nearest = cv2.BFMatcher().knnMatch(descriptors, key_descriptors, k=2)
-    pairs = np.array([(a.queryIdx, a.trainIdx) for a, b in nearest if a.distance < 0.8 * b.distance], int)
-    ours, theirs = pairs.reshape(-1, 2).T
-    fitted = fit(points[ours], project(keyframe.mosaic_from_keyframe, key_points[theirs]), 3 * TOLERANCE_PX)
-    if fitted is None or np.linalg.det(fitted[0]) < 1e-3:
-        return None
-    return track(glance, keyframe, fitted[0])
+    place, agree = Anchored(keyframe.place.node, fitted[0]), fitted[1]
+    pairs = in_frame[agree], lens.bend(in_node[agree]), found.firmness[agree]
+    return Match(place, *pairs, len(corners), len(agree), found.contrast)
 
 
 def _on_tissue(glance: Glance, points: Array) -> Array:

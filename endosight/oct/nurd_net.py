@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from endosight.arrays import Array
-from endosight.errors import reading
+from endosight.layers import trained
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "nurd.safetensors"
 OUTPUT_LINES = 8.0
@@ -60,10 +58,7 @@ class NurdNet(nn.Module):
     @classmethod
     def load(cls, path: Path = WEIGHTS) -> "NurdNet":
         """A trained network, ready to use."""
-        net = cls()
-        with reading(path, "file of NURD network weights", SafetensorError, RuntimeError):
-            net.load_state_dict(load_file(path))
-        return net.eval()
+        return trained(cls(), path).eval()
 
     @torch.inference_mode()
     def shift(self, correlation: Array) -> Array:

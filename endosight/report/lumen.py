@@ -1,6 +1,7 @@
 """Pictures of a lumen in three dimensions."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,10 +43,21 @@ def map_check(lumen: LumenMap, ct: Volume | None) -> Array:
             1000 * line.points_m[:, [across, 2]],
         )
         _draw_wall(axes, lumen, across)
-        axes.scatter(*points_mm.T, c=line.segment % 10, cmap="tab10", vmin=0, vmax=9, s=4, linewidths=0)
+        axes.scatter(
+            points_mm[:, 0],
+            points_mm[:, 1],
+            c=line.segment % 10,
+            cmap="tab10",
+            vmin=0,
+            vmax=9,
+            s=4,
+            linewidths=0,
+        )
         axes.plot(*points_mm[0], "k*", markersize=11, label="opening")
         for segment in np.argsort(-np.bincount(line.segment, line.radius_m**2))[:NUMBERED_SEGMENTS]:
-            axes.text(*np.median(points_mm[line.segment == segment], axis=0), f" {segment}", fontsize=8)
+            axes.annotate(
+                f" {segment}", tuple(np.median(points_mm[line.segment == segment], axis=0)), fontsize=8
+            )
     axes.legend(frameon=False)
     if ct is not None:
         for column, height_m in enumerate(np.quantile(line.points_m[:, 2], [0.9, 0.6, 0.3])):
@@ -77,8 +89,8 @@ def _draw_slice(axes: Axes, lumen: LumenMap, ct: Volume, height_m: float) -> Non
     plane = Volume.upright(lumen.clearance_m[:, :, layer : layer + 1], origin_m, np.full(3, lumen.voxel_m))
     index_from_plane = np.linalg.solve(ct.ct_from_index, plane.ct_from_index)
     units = ndimage.affine_transform(ct.values, index_from_plane, output_shape=plane.values.shape, order=1)
-    placing = {"origin": "lower", "extent": _extent_mm(lumen, 0, 1)}
-    axes.imshow(units[..., 0].T.clip(*CT_WINDOW_HU), "gray", **placing)  # type: ignore[arg-type]
+    placing: dict[str, Any] = {"origin": "lower", "extent": _extent_mm(lumen, 0, 1)}
+    axes.imshow(units[..., 0].T.clip(*CT_WINDOW_HU), "gray", **placing)
     axes.contour(plane.values[..., 0].T, [0], colors="red", linewidths=0.7, **placing)
     axes.set(xlabel=AXIS_NAMES[0], ylabel=AXIS_NAMES[1], title=f"superior {1000 * height_m:.0f} mm")
     axes.invert_yaxis()

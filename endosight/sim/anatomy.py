@@ -88,7 +88,9 @@ class _Bronchi:
 def _colon(rng: np.random.Generator, parts: _Parts, start_m: Array) -> None:
     """A winding tube of changing width, with pouches between crescent folds at uneven intervals."""
     count, usual_m = 260, rng.uniform(0.012, 0.024)
-    radius = usual_m * np.exp(rng.uniform(0.12, 0.3) * np.tanh(wander(rng, count, 35)[:, 0] / 1.5) * 1.5)
+    radius: Array = usual_m * np.exp(
+        rng.uniform(0.12, 0.3) * np.tanh(wander(rng, count, 35)[:, 0] / 1.5) * 1.5
+    )
     bends = rng.uniform(0.3, 1) * wander(rng, count, 45, 3) + rng.uniform(0, 0.4) * wander(rng, count, 14, 3)
     headings = _unit(np.array([0, 0, 0.6]) + bends * np.minimum(np.arange(count) / 20, 1)[:, None])
     centre = start_m + STEP_RADII * usual_m * headings.cumsum(axis=0)
@@ -96,7 +98,7 @@ def _colon(rng: np.random.Generator, parts: _Parts, start_m: Array) -> None:
 
     pouching, folding = rng.uniform(0, 0.6), rng.uniform(0.3, 1)
     stations = rng.uniform(3, rng.uniform(8, 22), count).cumsum().astype(int)
-    for at in stations[stations < count - 5]:
+    for at in stations[stations < count - 5].tolist():
         for _ in range(3):
             aside = _unit(np.cross(headings[at], rng.normal(size=3))) * radius[at]
             size_m = radius[at] * rng.uniform(0.55, 0.9)

@@ -10,7 +10,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
@@ -19,7 +18,7 @@ from endosight.camera import pixel_grid
 from endosight.devices import pick_device
 from endosight.errors import InputError
 from endosight.images import local_contrast, off_glints
-from endosight.layers import WEIGHTS
+from endosight.layers import WEIGHTS, trained
 from endosight.localization import view
 from endosight.localization.depth import network_input
 from endosight.localization.depth_net import SIDE_PX, DepthNet
@@ -47,13 +46,11 @@ def adapt_depth(path: Path, sights: Iterable[Sight], steps: int, seed: int, devi
     for count, pair in enumerate(_pairs(sights)):
         pairs.append(pair)
         if len(pairs) > MOST_PAIRS:  # An even sample of a video of any length.
-            pairs.pop(int(min(rng.integers(count + 1), MOST_PAIRS)))
+            pairs.pop(min(int(rng.integers(count + 1)), MOST_PAIRS))
     if not pairs:
         raise InputError("the video shows too little motion or texture to learn from")
     columns = [torch.cat(column).to(target) for column in zip(*pairs, strict=True)]
-    net, teacher = DepthNet(), DepthNet().to(target).eval()
-    for network in net, teacher:
-        network.load_state_dict(load_file(WEIGHTS / "depth.safetensors"))
+    net, teacher = (trained(DepthNet(), WEIGHTS / "depth.safetensors").to(target).eval() for _ in range(2))
 
     def step() -> tuple[Tensor, Tensor]:
         chosen = torch.from_numpy(rng.integers(len(pairs), size=BATCH_SIZE))

@@ -56,7 +56,7 @@ class _Patients(Dataset[Views]):
         # A seed of two numbers keeps these patients apart from those of `endosight simulate`.
         rng = np.random.default_rng([self._seed, index + 1])
         if self._lumens and index % 6 == 5:
-            lumen = self._lumens[rng.integers(len(self._lumens))]
+            lumen = self._lumens[int(rng.integers(len(self._lumens)))]
         else:
             organ = ORGAN_CYCLE[index % len(ORGAN_CYCLE)]
             lumen = LumenMap.from_mask(make_anatomy(rng, organ), organ)

@@ -1,0 +1,37 @@
+"""Where the keyframes lie. Pixels here are straightened ones of the tracking size."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from endosight.arrays import Array
+from endosight.mosaic.lens import Lens
+
+
+@dataclass(frozen=True, eq=False)
+class Anchored:
+    """A place that moves with a node."""
+
+    node: int
+    node_from_frame: Array = field(default_factory=lambda: np.eye(3))
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Per node, its piece, and the homography to the first node of that piece."""
+
+    lens: Lens
+    poses: Array = field(default_factory=lambda: np.zeros((0, 3, 3)))
+    pieces: Array = field(default_factory=lambda: np.zeros(0, int))
+
+    def pose(self, place: Anchored) -> Array:
+        """The homography from a frame to its piece."""
+        return self.poses[place.node] @ place.node_from_frame
+
+    def extended(self, origin: Anchored | None) -> "Layout":
+        """With one more node at `origin`, or else as the start of a new piece."""
+        pose = self.pose(origin) if origin else np.eye(3)
+        piece = self.pieces[origin.node] if origin else self.pieces.max(initial=-1) + 1
+        return replace(
+            self, poses=np.r_[self.poses, pose[None] / pose[2, 2]], pieces=np.r_[self.pieces, piece]
+        )
