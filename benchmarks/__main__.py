@@ -12,6 +12,7 @@ for name in sys.argv[1:] or [
     "oct_comparison",
     "localization_comparison",
     "cold_starts",
+    "real_depth",
     "mosaic_comparison",
     "matching",
 ]:

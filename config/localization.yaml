@@ -1,16 +1,27 @@
 # The defaults, made by `make reference`. Edit a copy.
 /**/localizer:
   ros__parameters:
-    # Where the depth network runs; auto takes CUDA when there is one. One of: auto, cpu, cuda.
+    # Which method runs; paper is the published one, for comparison. One of: default, paper.
+    method: "default"
+    # Where the networks run; auto takes CUDA when there is one. One of: auto, cpu, cuda.
     device: "auto"
-    # The share of recent views that must agree with the map for a pose to be given. At least 0, at most 1.
-    min_confidence: 0.7
+    # A file from `endosight train depth`, in place of the shipped weights.
+    depth_weights: ""
+    # How well recent views must agree with the map for a pose to be given. A first pose needs more. At
+    # least 0, at most 1.
+    min_confidence: 0.5
+    # Whether to search the map again once the first pose has been found.
+    relocate: true
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
     # The patient's map, from `endosight map build`. Required.
     map: ""
-    # A TUM file whose first line is the first frame's pose. Without it, publish `endoscope/initial_pose`.
+    # A TUM file whose first line hints at the first frame's pose, as `endoscope/initial_pose` does.
     start: ""
+    # The joint in `joint_states` that reports the scope's insertion, if there is one.
+    insertion_joint: ""
+    # Metres into the patient per unit of that joint.
+    insertion_scale: 1.0
     # The TF frame of the CT.
     ct_frame: "ct"
     # The TF frame of the estimated camera. It must not be one that the robot publishes.

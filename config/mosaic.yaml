@@ -1,6 +1,17 @@
 # The defaults, made by `make reference`. Edit a copy.
 /**/mosaicker:
   ros__parameters:
+    # Which method runs; paper is NeuroGlue as published, and the rest are what it was compared with. One
+    # of: default, paper, detector_knn, sift, orb, brisk.
+    method: "default"
+    # What RANSAC fits between two frames, in every method but the default. One of: affine, homography.
+    transform: "affine"
+    # Where the networks run; auto takes CUDA when there is one. One of: auto, cpu, cuda.
+    device: "auto"
+    # A folder with your own keypoints.safetensors and matcher.safetensors.
+    weights: ""
+    # The mosaic.state of an earlier run, to go on from.
+    resume: ""
     # A view becomes a keyframe when it shares less than this with every earlier one. At least 0.5, at most
     # 0.95.
     keyframe_overlap: 0.75
@@ -15,3 +26,5 @@
     output: "."
     # The longest side of the live picture. At least 64, at most 4096.
     picture_px: 1024
+    # The highest rate of the live picture. Above 0, at most 30.
+    picture_hz: 2.0

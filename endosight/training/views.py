@@ -25,7 +25,7 @@ from endosight.sim.mucosa import random_look, render
 VIEWS_PER_PATIENT = 768
 ORGAN_CYCLE: tuple[Organ, ...] = ("airway", "colon", "airway", "colon", "airway")
 KEPT_PATIENTS = 150
-USES_PER_VIEW = 14
+USES_PER_VIEW = 4
 RENDERED_PX = 96
 
 
