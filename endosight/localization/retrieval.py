@@ -49,7 +49,9 @@ class Retrieval:
 
     @torch.inference_mode()
     def _describe(self, colour: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
-        return self._net(colour.to(self._device), valid.to(self._device))[0].cpu()
+        """Each view's descriptor, then its mirror image's, whose errors are partly other ones."""
+        colour, valid = colour.to(self._device), valid.to(self._device)
+        return torch.cat([self._net(colour, valid)[0], self._net(colour.flip(3), valid.flip(3))[0]], 1).cpu()
 
 
 def _rolled(sight: Sight, roll_deg: float) -> Sight:
