@@ -15,6 +15,7 @@ for name in sys.argv[1:] or [
     "real_depth",
     "mosaic_comparison",
     "matching",
+    "mosaic_endurance",
 ]:
     print(f"\n## {name}\n")
     for index, row in enumerate(importlib.import_module(f".{name}", __package__).rows()):

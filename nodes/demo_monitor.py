@@ -33,6 +33,7 @@ from .topics import LATCHED, RESULTS
 
 QUIET_S = 2.0
 START_UP_S = 180.0
+SEARCH_S = 1.0
 MIN_TRACKED_SHARE = 0.9
 PIPELINES = {"oct": "/oct_stabilizer", "endoscope": "/localizer", "microscope": "/mosaicker"}
 
@@ -90,7 +91,7 @@ class MonitorTask(Task):
     def _results(self, topic: str, truth: Any) -> tuple[Any, Any]:
         """What a topic gave, and the truth for the same frames."""
         heard, first_s = self._heard[topic], min(self._heard[topic.split("/")[0] + "/image_raw"])
-        if len(heard) < MIN_TRACKED_SHARE * len(truth):
+        if len(heard) < MIN_TRACKED_SHARE * (len(truth) - SEARCH_S * RATE_HZ):
             raise InputError(f"{topic} gave a result for only {len(heard)} of {len(truth)} frames")
         return np.array(list(heard.values())), np.array(
             [truth[round((s - first_s) * RATE_HZ)] for s in heard]

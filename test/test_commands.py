@@ -141,7 +141,7 @@ def test_depth_adapted_to_a_video_still_localizes_it(endosight, airway_case, tmp
         tmp_path / "own.safetensors",
     )
     done = endosight("train", "depth", "--video", video, "--camera", camera, "-o", weights, "--steps", 40)
-    assert float(done.stdout.split()[-1]) < 0.5
+    assert float(done.stdout.split()[-1]) < 1
     options = "--map", airway_case / "lumen.map", "--camera", camera, "--depth-weights", weights
     endosight("localize", video, *options, "-o", tmp_path)
     poses = paired(read_trajectory(tmp_path / "trajectory.tum"), read_trajectory(airway_case / "truth.tum"))

@@ -8,6 +8,7 @@ from endosight.errors import InputError
 from endosight.evaluation import angle_error_rad, placement_error_px
 from endosight.io.dicom_series import read_series
 from endosight.io.frames import open_frames
+from endosight.io.meshes import read_mesh
 from endosight.io.volumes import read_volume
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.mapping.sources import build_map
@@ -97,5 +98,6 @@ def test_open_mesh_of_a_colon_gives_the_lumen_of_its_mask(data):
         build_map(data / "lumen" / name, "colon").lumen
         for name in ("colon_00020_open.ply", "colon_00020.nii.gz")
     )
-    wall_m = mask.wall_points_m(5000)
-    assert np.quantile(np.abs(probe(mesh, wall_m)[0] - probe(mask, wall_m)[0]), 0.8) < 5e-4
+    vertices_m = read_mesh(data / "lumen" / "colon_00020_open.ply", None, 1e-3).vertices_m
+    assert np.median(np.abs(probe(mesh, vertices_m)[0])) < 4e-4
+    assert (mesh.clearance_m > 0).sum() == pytest.approx((mask.clearance_m > 0).sum(), rel=0.01)

@@ -14,8 +14,8 @@ WEIGHTS = np.arange(256, dtype=np.float32) ** 4
 """By merit. So steep that the best views prevail, and the picture stays sharp where views disagree."""
 RETENTION = (1 - np.linspace(0, 1, 256, dtype=np.float32) ** 4) ** 3
 """By merit, how much weight older views keep where a new one differs from them, since tissue changes."""
-DIFFERENCE = np.clip(np.arange(256) * 40 - 200, 30, 255).astype(np.uint8)
-"""By the difference in level, how far that counts. Where views agree, their mean has less noise."""
+DIFFERENCE = np.interp(np.arange(256), (5, 11, 25, 40), (15, 128, 128, 255)).astype(np.uint8)
+"""By the difference in level, how far merit counts, in 128ths. Views that agree are better averaged."""
 
 
 class Canvas:
@@ -36,7 +36,7 @@ class Canvas:
             colour, weight = (array[in_tile] for array in self._tiles[key])
             new, above = cv2.cvtColor(layer[in_layer], cv2.COLOR_BGRA2BGR), cv2.LUT(merit, WEIGHTS)
             difference = cv2.blur(cv2.cvtColor(cv2.absdiff(new, colour), cv2.COLOR_BGR2GRAY), (9, 9))
-            weight *= cv2.LUT(cv2.multiply(merit, cv2.LUT(difference, DIFFERENCE), scale=1 / 255), RETENTION)
+            weight *= cv2.LUT(cv2.multiply(merit, cv2.LUT(difference, DIFFERENCE), scale=1 / 128), RETENTION)
             colour[:] = cv2.blendLinear(new, colour, above, weight)
             weight += above
 
