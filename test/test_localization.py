@@ -56,9 +56,9 @@ def frames(airway_case):
 
 def localize(lumen, camera, frames, start=None, insertion_m=None, **settings):
     localizer = Localizer(lumen, LocalizationSettings(**settings))
-    localizer.calibrate(camera)
     if start is not None:
         localizer.start_at(start)
+    localizer.calibrate(camera)  # After the hint, as in the node.
     return [
         localizer.process(frame, index / 25, np.nan if insertion_m is None else insertion_m[index])
         for index, frame in enumerate(frames)

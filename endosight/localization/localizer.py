@@ -68,7 +68,7 @@ class Localizer:
     def calibrate(self, camera: Camera) -> None:
         """Set the camera that the frames come from."""
         self._framing = Framing(camera)
-        self._method.skip(0, math.nan)
+        self._method.skip(ELAPSED_RANGE_S[0], math.nan)
 
     def start_at(self, ct_from_camera: Array) -> None:
         """Hint at the pose of the next frame. The search prefers that place, but the view decides."""

@@ -120,7 +120,8 @@ class PoseGraph:
         low, barrel, high = np.interp(
             [0.25, 0.5, 0.75], weights[order].cumsum() / weights.sum(), barrels[order]
         )
-        barrel *= max(MIN_BARREL, high - low) < abs(barrel) < MAX_BARREL
+        # Relief mimics a lens in any one link, but not alike in all.
+        barrel *= max(MIN_BARREL, 4 * (high - low)) < abs(barrel) < MAX_BARREL
         if abs(barrel - lens.barrel) > BARREL_STEP:
             self.layout, self._measures = replace(self.layout, lens=Lens(lens.shape, float(barrel))), []
             for link in self.links:

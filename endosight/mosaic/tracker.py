@@ -19,7 +19,6 @@ from endosight.mosaic.tracking import MIN_INLIERS, Match, track
 
 LAG_FRAMES = 20
 """The mapper's result takes effect this long after its keyframe, so that timing never changes a result."""
-STALE_AGREEMENT = 0.55
 MIN_SHARPNESS = 0.45
 STEADY_FRAMES = len(GUISES)
 """How long an unknown view must hold before it starts a new piece."""
@@ -92,7 +91,7 @@ class Tracker:
             self._match,
         )
         if match and overlaps(self.layout, match.place, glance).max() >= self._settings.keyframe_overlap:
-            if match.agreement < STALE_AGREEMENT:
+            if match.is_stale:
                 self._renewed[match.place.node] = Keyframe(glance.blanked(), match.place)
             return False
         origin, self._last = match.place if match else None, Anchored(len(self.keyframes))
@@ -127,7 +126,7 @@ class Tracker:
             node_from_frame = np.linalg.solve(layout.poses[keyframe.place.node], layout.pose(guess))
             match = track(glance, keyframe, node_from_frame, layout.lens)
             best = match if match and (not best or match.agreement > best.agreement) else best
-            if best and best.agreement >= STALE_AGREEMENT:
+            if best and not best.is_stale:
                 break
         return best
 
@@ -141,7 +140,7 @@ class Tracker:
             return Sighting(None, "the view has too little detail")
         before, guess, count = self._stranger or (view, np.eye(3), 0)
         match = track(view.glance, before, guess, self.layout.lens)
-        count = count + 1 if match and match.agreement >= STALE_AGREEMENT else 1
+        count = count + 1 if match and not match.is_stale else 1
         self._stranger = view, match.place.node_from_frame if match else np.eye(3), count
         if self.keyframes and (count < STEADY_FRAMES or len(set(self.layout.pieces)) >= MAX_PIECES):
             return Sighting(None, "the view matches no part of the mosaic")

@@ -16,7 +16,8 @@ from endosight.mosaic.masking import Glance
 TOLERANCE_PX = 1.5
 STEPS, LINK_STEPS = 8, 16
 MIN_INLIERS, MIN_LINK_INLIERS = 16, 50
-MIN_AGREEMENT = 0.25
+MIN_AGREEMENT, STALE_AGREEMENT = 0.25, 0.55
+FLAT_SHARE = 0.92
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Match:
     def agreement(self) -> float:
         """The share of the corners that support it."""
         return len(self.in_frame) / self.corners
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the keyframe no longer looks like its ground, or shows it with too much parallax."""
+        return self.agreement < STALE_AGREEMENT or len(self.in_frame) < FLAT_SHARE * self.followed
 
 
 def track(
