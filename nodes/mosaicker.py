@@ -53,7 +53,7 @@ class MosaicTask(PipelineTask):
 
     def refuse(self, header: Header, reason: str) -> None:
         """Count the frame as rejected."""
-        self._mosaicker.skip()
+        self._mosaicker.skip(reason)
         self._announce(Placement(seconds(header.stamp), "lost", reason), header)
 
     def reset(self) -> None:

@@ -96,6 +96,13 @@ def test_octagonal_field_off_the_middle_of_a_wide_frame_tracks(lumen, truth):
     assert_found(localize(lumen, camera, video), poses)
 
 
+def test_light_that_comes_on_slowly_does_not_narrow_the_view_for_good(lumen, camera, truth, frames):
+    spot = cv2.circle(np.zeros((256, 256, 1), np.uint8), (128, 128), 60, 1, -1)
+    fixes = localize(lumen, camera, [frame * spot for frame in frames[120:125]] + frames[125:180])
+    assert_found(fixes, truth[120:], by_frame=40)
+    assert fixes[-1].track.depth.half_angle_rad > 0.8
+
+
 def test_colon_is_found_and_tracked():
     rng, camera = np.random.default_rng(5), endoscopy.scope_camera(192)
     lumen = LumenMap.from_mask(make_anatomy(rng, "colon"), "colon")

@@ -50,7 +50,9 @@ class DenseMethod:
         depth = percept.depth.result()
         self._before = percept.texture, np.exp(depth.log_range)
 
-        leader, doubt = self._contest.judge(depth, percept.shading, elapsed_s, insertion_m)
+        leader, doubt = self._contest.judge(
+            depth, percept.shading, min(elapsed_s, LONGEST_FOLLOWED_S), insertion_m
+        )
         if leader is None:
             return None
         belief = leader.belief

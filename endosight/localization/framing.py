@@ -9,6 +9,7 @@ from endosight.localization.view import Sight, View
 
 MIN_FIELD_SHARE = 0.1
 ASPECT_TOLERANCE = 0.01
+REFIT_SHARE = 0.2
 
 
 class Framing:
@@ -17,6 +18,7 @@ class Framing:
     def __init__(self, camera: Camera) -> None:
         self._camera, self._field_stop = camera, FieldStop()
         self._view: View | None = None
+        self._fitted_level = 1.0
 
     def sight(self, frame: Array) -> Sight | None:
         """The standard view of a grey or BGR frame. None if too little of it is lit."""
@@ -28,7 +30,9 @@ class Framing:
         field = self._field_stop.update(frame)
         if field.mean() < 255 * MIN_FIELD_SHARE:
             return None
-        self._view = self._view or View(camera, field)
+        # The first frames may show only part of the field, as when the light comes on.
+        if self._view is None or abs(field.mean() / self._fitted_level - 1) > REFIT_SHARE:
+            self._view, self._fitted_level = View(camera, field), field.mean()
         mask = self._view.valid(field)
         if mask.mean() < 255 * MIN_FIELD_SHARE:
             return None

@@ -60,7 +60,7 @@ class Mosaicker:
         self._small_from_full = np.eye(3)
         self._places = array("d")
         """For each frame, its node or -1, and the nine cells of its homography to that."""
-        self._piece = 0
+        self._piece, self.last_rejection = 0, "none has arrived"
         self._bounded: tuple[Layout, int] | None = None
         self.bounds = np.array([[0, 0], [1, 1]])
         """Of the piece that is in view: the first pixel (x, y), and the one past the last."""
@@ -75,7 +75,7 @@ class Mosaicker:
         sighting = placer.locate(frame, self._masker.glance(small))
         place, reason = sighting.place, sighting.reason or self._objection(placer.layout, sighting)
         if reason or place is None:
-            self.skip()
+            self.skip(reason)
             return Placement(
                 stamp_s,
                 "lost" if self._album.views else "searching",
@@ -106,8 +106,9 @@ class Mosaicker:
         pose = full_size(placer.layout.pose(place), self._small_from_full)
         return Placement(stamp_s, "tracking", "", pose, self._piece, *sighting.counts)
 
-    def skip(self) -> None:
-        """Count a frame that could not even be read as rejected."""
+    def skip(self, reason: str) -> None:
+        """Count a frame as rejected, such as one that could not even be read."""
+        self.last_rejection = reason
         self._places.extend([-1, *[0] * 9])
 
     def live_sheet(self) -> Sheet | None:

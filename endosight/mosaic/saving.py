@@ -17,7 +17,7 @@ FILES = (*mosaics.FILES, "other_pieces.png", "mosaic.state")
 def paint_all(mosaicker: Mosaicker) -> list[tuple[Sheet, Array]]:
     """Each piece with its picture, the largest first."""
     if not (sheets := mosaicker.sheets()):
-        raise InputError("no frame was placed")
+        raise InputError(f"no frame was placed: {mosaicker.last_rejection}")
     return [(sheet, sheet.picture()) for sheet in sheets]
 
 
