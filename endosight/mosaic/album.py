@@ -22,7 +22,8 @@ CLIPPED_MERIT = 140
 MIN_NEW_SHARE = 0.01
 PROBES = np.arange(400)[:, None] * (1 / 400, (5**0.5 - 1) / 2) % 1
 """An even scatter over a frame. Unlike a grid, it also finds thin strips."""
-RECHECKED_VIEWS = 3
+RECHECKED_VIEWS, LATEST_VIEWS = 3, 12
+HIDDEN_POINTS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Album:
             view, frame=deinterlaced(view.frame, step_px).copy(), small=view.small.copy()
         )
         for place in rechecked:
-            if self._own_share(self.views[place], layout) < MIN_NEW_SHARE / 2:
+            if self._is_needless(self.views[place], view, layout):
                 del self.views[place]
                 self._passing.remove(place)
         return True
@@ -83,6 +84,18 @@ class Album:
     def revise(self, revised: Callable[[Glance], Glance]) -> None:
         """Change the masks of all views."""
         self.views = {slot: replace(view, glance=revised(view.glance)) for slot, view in self.views.items()}
+
+    def _is_needless(self, earlier: View, latest: View, layout: Layout) -> bool:
+        """An instrument that sweeps over new ground hides a little more in each view, which would add up."""
+        field = latest.glance.field[::4, ::4]
+        margin = latest.glance.uncovered[::4, ::4] ^ field
+        hidden = np.argwhere(cv2.dilate(margin, np.ones((9, 9), np.uint8)) & ~field)[:, ::-1] * 4
+        for other in list(self.views.values())[-LATEST_VIEWS:] if len(hidden) else ():
+            if other is not earlier and layout.pieces[other.place.node] == layout.pieces[latest.place.node]:
+                hidden = hidden[~_is_shown(other, _carried(hidden, latest, other, layout))]
+        if np.count_nonzero(_is_shown(earlier, _carried(hidden, latest, earlier, layout))) > HIDDEN_POINTS:
+            return False
+        return self._own_share(earlier, layout) < MIN_NEW_SHARE / 2
 
     def _own_share(self, view: View, layout: Layout) -> float:
         """The share of a view that shows tissue which the rest of the cover lacks."""
@@ -110,6 +123,10 @@ def ground(view: View, layout: Layout) -> tuple[int, ...]:
     octave = round(np.log2(abs(np.linalg.det(pose / pose[2, 2]))) / 2)
     square = project(pose, size[None] / 2)[0] // (GROUND_FRAMES * 2.0**octave * size)
     return int(layout.pieces[view.place.node]), octave, *square.astype(int).tolist()
+
+
+def _carried(pixels: Array, source: View, target: View, layout: Layout) -> Array:
+    return project(np.linalg.solve(layout.pose(target.place), layout.pose(source.place)), pixels)
 
 
 def _is_shown(view: View, pixels: Array) -> Array:
