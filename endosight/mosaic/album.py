@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from endosight.arrays import Array
+from endosight.kernels import kernel
 from endosight.mosaic.homography import project
 from endosight.mosaic.interlace import deinterlaced
 from endosight.mosaic.layout import Anchored, Layout
@@ -24,6 +25,7 @@ PROBES = np.arange(400)[:, None] * (1 / 400, (5**0.5 - 1) / 2) % 1
 """An even scatter over a frame. Unlike a grid, it also finds thin strips."""
 RECHECKED_VIEWS, LATEST_VIEWS = 3, 12
 HIDDEN_POINTS = 3
+COARSE_PX = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ class View:
     glance: Glance
     place: Anchored
     sharpness: float
+
+    @cached_property
+    def coarse_field(self) -> Array:
+        """The glance's field, for quick tests of what the view shows."""
+        return self.glance.field[::COARSE_PX, ::COARSE_PX].copy()
 
     @cached_property
     def merit(self) -> Array:
@@ -87,33 +94,26 @@ class Album:
 
     def _is_needless(self, earlier: View, latest: View, layout: Layout) -> bool:
         """An instrument that sweeps over new ground hides a little more in each view, which would add up."""
-        field = latest.glance.field[::4, ::4]
-        margin = latest.glance.uncovered[::4, ::4] ^ field
-        hidden = np.argwhere(cv2.dilate(margin, np.ones((9, 9), np.uint8)) & ~field)[:, ::-1] * 4
-        for other in list(self.views.values())[-LATEST_VIEWS:] if len(hidden) else ():
-            if other is not earlier and layout.pieces[other.place.node] == layout.pieces[latest.place.node]:
-                hidden = hidden[~_is_shown(other, _carried(hidden, latest, other, layout))]
-        if np.count_nonzero(_is_shown(earlier, _carried(hidden, latest, earlier, layout))) > HIDDEN_POINTS:
-            return False
+        field = latest.coarse_field
+        margin = latest.glance.uncovered[::COARSE_PX, ::COARSE_PX] ^ field
+        if margin.any():
+            hidden = np.argwhere(cv2.dilate(margin, np.ones((9, 9), np.uint8)) & ~field)[:, ::-1] * COARSE_PX
+            hidden = hidden[_is_shown(hidden, latest, [earlier], layout)]
+            others = [view for view in list(self.views.values())[-LATEST_VIEWS:] if view is not earlier]
+            if np.count_nonzero(~_is_shown(hidden, latest, others, layout)) > HIDDEN_POINTS:
+                return False
         return self._own_share(earlier, layout) < MIN_NEW_SHARE / 2
 
     def _own_share(self, view: View, layout: Layout) -> float:
         """The share of a view that shows tissue which the rest of the cover lacks."""
         others = [other for slot, other in self.views.items() if slot is other.place and other is not view]
-        nodes, size = [other.place.node for other in others], np.array(view.small.shape[1::-1])
-        poses = layout.poses[nodes] @ np.reshape(
-            [other.place.node_from_frame for other in others], (-1, 3, 3)
-        )
-        other_from_view = np.linalg.solve(poses, layout.pose(view.place)[None])
-        apart = np.abs(project(other_from_view, size[None] / 2)[:, 0] / size - 0.5).max(axis=1)
-        apart[layout.pieces[nodes] != layout.pieces[view.place.node]] = np.inf
-
-        probes = PROBES * size
-        probes = probes[_is_shown(view, probes)]
-        for index in np.argsort(apart, kind="stable")[: np.sum(apart < 1)]:
-            probes = probes[~_is_shown(others[index], project(other_from_view[index], probes))]
-            if len(probes) < MIN_NEW_SHARE / 2 * len(PROBES):
-                break
+        probes = PROBES * view.small.shape[1::-1]
+        # The latest views cover most, and leave few probes to try on all the rest.
+        probes = probes[
+            _is_shown(probes, view, [view], layout) & ~_is_shown(probes, view, others[-2:], layout)
+        ]
+        if len(probes) >= MIN_NEW_SHARE / 2 * len(PROBES):
+            probes = probes[~_is_shown(probes, view, others[:-2], layout)]
         return len(probes) / len(PROBES)
 
 
@@ -125,17 +125,22 @@ def ground(view: View, layout: Layout) -> tuple[int, ...]:
     return int(layout.pieces[view.place.node]), octave, *square.astype(int).tolist()
 
 
-def _carried(pixels: Array, source: View, target: View, layout: Layout) -> Array:
-    return project(np.linalg.solve(layout.pose(target.place), layout.pose(source.place)), pixels)
+def _is_shown(pixels: Array, source: View, views: list[View], layout: Layout) -> Array:
+    """For each of these pixels of `source`, whether any of `views` has it in its field."""
+    nodes, size = np.array([view.place.node for view in views], int), np.array(source.small.shape[1::-1])
+    offsets = np.array([view.place.node_from_frame for view in views]).reshape(-1, 3, 3)
+    source_from_view = np.linalg.inv(layout.pose(source.place)) @ layout.poses[nodes] @ offsets
+    is_near = np.abs(project(source_from_view, size[None] / 2)[:, 0] / size - 0.5).max(axis=1) < 1.1
+    near = np.flatnonzero(is_near & (layout.pieces[nodes] == layout.pieces[source.place.node]))
+    fields = np.array([views[n].coarse_field for n in near], np.uint8).reshape(-1, *source.coarse_field.shape)
+    return _in_any(fields, project(np.linalg.inv(source_from_view[near]), pixels) / COARSE_PX + 0.5)
 
 
-def _is_shown(view: View, pixels: Array) -> Array:
-    field = view.glance.field
-    x, y = np.floor(pixels).astype(int).T
-    return (
-        (x >= 0)
-        & (y >= 0)
-        & (x < field.shape[1])
-        & (y < field.shape[0])
-        & (field.take(y * field.shape[1] + x, mode="clip") > 0)
-    )
+@kernel("(u1[:, :, ::1], f8[:, :, ::1])")
+def _in_any(masks: Array, points: Array) -> Array:
+    found = np.zeros(points.shape[1], np.bool_)
+    for m in range(len(masks)):
+        for n in range(len(found)):
+            x, y = points[m, n, 0], points[m, n, 1]
+            found[n] |= 0 <= x < masks.shape[2] and 0 <= y < masks.shape[1] and masks[m, int(y), int(x)] > 0
+    return found
