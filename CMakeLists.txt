@@ -1,12 +1,15 @@
 cmake_minimum_required(VERSION 3.21)
 project(endosight_ros)
 
+find_package(action_msgs REQUIRED)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Acquire.action
+  action/Pullback.action
   msg/LocalizationStatus.msg
   msg/MosaicStatus.msg
   msg/OctWarp.msg
@@ -18,9 +21,9 @@ set_target_properties(${PROJECT_NAME}__rosidl_generator_py PROPERTIES INTERFACE_
 
 ament_python_install_package(endosight)
 ament_python_install_package(endosight_nodes PACKAGE_DIR nodes)
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
-foreach(node camera demo_monitor localizer mosaicker oct_stabilizer)
+foreach(node camera demo_director localizer mosaicker oct_stabilizer player preflight pullback recorder sim_robot viewer)
   configure_file(cmake/node.in bin/${node} @ONLY
     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/bin/${node} DESTINATION lib/${PROJECT_NAME})

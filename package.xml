@@ -11,6 +11,7 @@
   <buildtool_depend>ament_cmake_python</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
+  <depend>action_msgs</depend>
   <depend>std_msgs</depend>
 
   <!-- The Python libraries come from pip: see pyproject.toml. -->
@@ -24,14 +25,19 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <test_depend>cv_bridge</test_depend>
   <test_depend>launch_pytest</test_depend>
+  <test_depend>sensor_msgs_py</test_depend>
   <test_depend>tf2_ros_py</test_depend>
+  <test_depend>tf_transformations</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

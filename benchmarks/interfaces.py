@@ -131,7 +131,7 @@ def connected(recording: Recording) -> Iterator[Client]:
         try:
             yield Client(recording, process.pid)
         finally:
-            demo.stop(process)
+            demo.stop([process])
             rclpy.shutdown()
 
 

@@ -8,9 +8,9 @@ from sensor_msgs.msg import Image
 
 from endosight.evaluation import angle_error_rad
 from endosight.io.frames import open_frames
+from endosight.io.messages import seconds
 from endosight.oct.stabilizer import Stabilizer
 from endosight.sim import oct
-from endosight_nodes.messages import seconds
 from endosight_nodes.topics import RESULTS
 
 from . import interfaces, recordings

@@ -5,8 +5,9 @@
     source: ""
     # The frames of a raw file, such as 504x968:uint16.
     raw: ""
-    # A ROS camera YAML file. Without it, `camera_info` says that the camera is uncalibrated.
-    calibration: ""
+    # The calibration's YAML: a file:// or package:// URL, or a path. Without it, `camera_info` says that
+    # the camera is uncalibrated.
+    camera_info_url: ""
     # The TF frame in the images' headers.
     frame_id: "camera_optical_frame"
     # The frame rate of a stack or folder. At least 1, at most 1000.

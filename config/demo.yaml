@@ -1,17 +1,15 @@
 # The demo's graph, for both `make demo` and demo.launch.py. It ends when the last node does.
-# Paths are relative to the run's folder. Each camera waits for its pipeline and for the monitor.
+# Every node also reads sim_rig.yaml. Paths are relative to the run's folder.
+- executable: sim_robot
+  parameters: {map: ../input/airway/lumen.map, oct_hz: 25.0}
 - executable: oct_stabilizer
 - executable: localizer
   parameters: {map: ../input/airway/lumen.map}
 - executable: mosaicker
 - executable: camera
-  namespace: oct
-  parameters: {source: ../input/oct/scan.tif, wait_for_subscribers: 2}
-- executable: camera
-  namespace: endoscope
-  parameters: {source: ../input/airway/video.avi, calibration: ../input/airway/camera.yaml, wait_for_subscribers: 2}
-- executable: camera
   namespace: microscope
-  parameters: {source: ../input/microscope/video.avi, wait_for_subscribers: 2}
-- executable: demo_monitor
+  parameters: {source: ../input/microscope/video.avi}
+- executable: pullback
+- executable: viewer
+- executable: demo_director
   parameters: {truth: ../input}

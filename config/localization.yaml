@@ -14,15 +14,10 @@
     relocate: true
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
+    # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At
+    # least 0, at most 600.
+    max_wait_s: 0.2
     # The patient's map, from `endosight map build`. Required.
     map: ""
     # A TUM file whose first line hints at the first frame's pose, as `endoscope/initial_pose` does.
     start: ""
-    # The joint in `joint_states` that reports the scope's insertion, if there is one.
-    insertion_joint: ""
-    # Metres into the patient per unit of that joint.
-    insertion_scale: 1.0
-    # The TF frame of the CT.
-    ct_frame: "ct"
-    # The TF frame of the estimated camera. It must not be one that the robot publishes.
-    estimate_frame: "endoscope_estimate_optical_frame"

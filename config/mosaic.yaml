@@ -22,6 +22,9 @@
     max_megapixels: 150.0
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
+    # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At
+    # least 0, at most 600.
+    max_wait_s: 0.2
     # Where `~/save` makes a new folder for each mosaic. An unsaved one goes there when the node ends.
     output: "."
     # The longest side of the live picture. At least 64, at most 4096.

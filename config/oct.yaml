@@ -22,13 +22,26 @@
     method: "default"
     # The paper method's network, from `endosight train nurd`. Empty takes the shipped one.
     weights: ""
+    # The length in air of one sample of an A-line, or one pixel of a cross-section; 0 if unknown. At least
+    # 0, at most 0.001.
+    sample_m: 0.0
+    # Of what the beam passes through; it divides all lengths along an A-line. At least 1, at most 2.
+    refractive_index: 1.0
+    # The distance in air from the axis of rotation to the start of an A-line. At least -0.01, at most 0.01.
+    zero_offset_m: 0.0
+    # How far the pullback advances per frame, unless it has positions; 0 if unknown. At least 0, at most
+    # 0.01.
+    frame_step_m: 0.0
+    # The side of the volume's cross-sections. At least 64, at most 2048.
+    volume_px: 512
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
     # The catheter's sheath reference for mode pullback, from `endosight oct calibrate`.
     reference: ""
-    # The joint in `joint_states` that reports the pullback's position, if there is one.
-    pullback_joint: ""
-    # Metres of pullback per unit of that joint.
-    pullback_scale: 1.0
+    # Where `oct/acquire` makes a new folder for each volume.
+    output: "."
+    # The pose of `probe_frame` in the endoscope's optical frame: x, y, z in metres, then qx, qy, qz, qw.
+    # Without it, `oct/surface` is not tied to the CT.
+    # probe_mounting: []
     # How many of the latest frames the en-face picture shows. At least 10, at most 10000.
     en_face_frames: 500

@@ -11,6 +11,11 @@
     <transport_descriptor>
       <transport_id>udp</transport_id>
       <type>UDPv4</type>
+      <!-- Room for a frame between hosts, as far as net.core.rmem_max and wmem_max allow. -->
+      <sendBufferSize>8388608</sendBufferSize>
+      <receiveBufferSize>8388608</receiveBufferSize>
+      <!-- On one host, a new node announces itself to this many others. The rest find it seconds later. -->
+      <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="endosight" is_default_profile="true">

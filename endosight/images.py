@@ -1,12 +1,39 @@
 """Conversions between the kinds of image that cameras give and that the pipelines take."""
 
+import io
+import warnings
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from endosight.arrays import Array
 from endosight.errors import InputError
 
 GLINT_LEVEL = 235
+MAX_SIDE_PX = 8192
+
+
+def require_frame_size(*sides: int) -> None:
+    """Refuse a frame by what its header says, before it fills the memory."""
+    if max(sides) > MAX_SIDE_PX:
+        size = " x ".join(map(str, sides))
+        raise InputError(f"a frame of {size} is past the limit of {MAX_SIDE_PX} pixels a side")
+
+
+def decode_picture(data: bytes) -> Array:
+    """The grey or BGR picture in a file's bytes, at its own bit depth and without alpha."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as header:
+            require_frame_size(*header.size)
+        picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the picture is past the limit of {MAX_SIDE_PX} pixels a side") from error
+    except (OSError, cv2.error) as error:
+        raise InputError("not a readable picture") from error
+    if picture is None:
+        raise InputError("not a readable picture")
+    return picture
 
 
 def as_bgr8(frame: Array) -> Array:

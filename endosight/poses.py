@@ -27,6 +27,11 @@ def values_from_pose(pose: Array) -> Array:
     return np.r_[pose[:3, 3], Rotation.from_matrix(pose[:3, :3]).as_quat()]
 
 
+def transformed(pose: Array, points: Array) -> Array:
+    """Points (n, 3) of the pose's own frame, in the frame that it is given in."""
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
 def nudge(pose: Array, step: Array) -> Array:
     """Move a pose by (x, y, z) and turn it in place by a rotation vector, both along the fixed axes."""
     moved = pose.copy()

@@ -1,6 +1,7 @@
 """The base of all settings. Command options, ROS parameters and the reference come from these models."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -25,7 +26,13 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
-            cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"].lower()
+            near = get_close_matches(str(first["loc"][0]), cls.model_fields, 1)
+            unknown = f"no such setting; did you mean {near[0]}?" if near else "no such setting"
+            cause = (
+                unknown
+                if first["type"] == "extra_forbidden"
+                else first["msg"].lower().removeprefix("value error, ")
+            )
             raise InputError(f"{first['loc'][0]}: {cause}") from error
 
 

@@ -1,42 +1,35 @@
-"""All three pipelines on simulated input, in a ROS domain of their own that cannot reach a robot."""
+"""A simulated robot and all three pipelines, in a ROS domain of their own that cannot reach a real one."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
-from launch.event_handlers import OnProcessExit, OnShutdown
-from launch_ros.actions import Node
+from launch.actions import OpaqueFunction
 
 from endosight_nodes import demo
-from endosight_nodes.launching import end_on_failure
-from endosight_nodes.network import private_domain
+from endosight_nodes.launching import argument, configured, own_domain
+from endosight_nodes.network import config_file
 
 
 def start_graph(context: LaunchContext) -> list[Action]:
     """The nodes of `config/demo.yaml`, until the last of them ends."""
-    given, reservation = context.launch_configurations, ExitStack()
-    folder = demo.prepare(Path(given["output"]), int(given["seconds"]))
-    confinement = reservation.enter_context(private_domain())
-    nodes = [
-        Node(
-            package="endosight_ros",
-            executable=entry["executable"],
-            namespace=entry.get("namespace"),
-            parameters=[entry.get("parameters", {})],
-            cwd=str(folder),
-            additional_env=confinement,
-            output="screen",
-            on_exit=end_on_failure,
-        )
-        for entry in demo.graph()
-    ]
+    seconds = int(context.launch_configurations["seconds"])
+    folder, entries = (
+        demo.prepare(Path(context.launch_configurations["output"]), seconds),
+        demo.graph(seconds),
+    )
+    given = {"namespace": "", "log_level": "info", "params_file": str(config_file("sim_rig.yaml"))}
+    confinement = own_domain(context)
     return [
-        *nodes,
-        RegisterEventHandler(
-            OnProcessExit(target_action=nodes[-1], on_exit=Shutdown(reason="the demo is over"))
-        ),
-        RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: reservation.close())),
+        configured(
+            entry["executable"],
+            given,
+            entry.get("parameters", {}),
+            confinement,
+            subspace=entry.get("namespace", ""),
+            is_last=entry is entries[-1],
+            cwd=folder,
+        )
+        for entry in entries
     ]
 
 
@@ -44,10 +37,8 @@ def generate_launch_description() -> LaunchDescription:
     """The demo."""
     return LaunchDescription(
         [
-            DeclareLaunchArgument("output", default_value=str(demo.OUTPUT), description="Where files go."),
-            DeclareLaunchArgument(
-                "seconds", default_value=str(demo.SECONDS), description="How long it runs."
-            ),
+            argument("output", "Where files go.", str(demo.OUTPUT)),
+            argument("seconds", "How long it runs.", str(demo.SECONDS)),
             OpaqueFunction(function=start_graph),
         ]
     )

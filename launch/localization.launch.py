@@ -1,9 +1,8 @@
 """Localize `endoscope/image_raw`, from your own driver or from `source`, in a patient's map."""
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument
 
-from endosight_nodes.launching import common_arguments, node
+from endosight_nodes.launching import argument, common_arguments, node, onlookers
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -11,14 +10,12 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             *common_arguments(),
-            DeclareLaunchArgument(
-                "map", default_value="", description="The result of `endosight map build`."
-            ),
-            DeclareLaunchArgument("start", default_value="", description="A TUM file, as a hint."),
-            DeclareLaunchArgument(
-                "calibration", default_value="", description="The camera YAML of `source`."
-            ),
+            argument("source", "A device, stream, file or folder to start a camera on."),
+            argument("camera_info_url", "The calibration of `source`: a URL or a path."),
+            argument("map", "The result of `endosight map build`."),
+            argument("start", "A TUM file, as a hint."),
+            *onlookers(),
             node("localizer", ["map", "start"]),
-            node("camera", ["source", "calibration"], subspace="endoscope", only_with="source"),
+            node("camera", ["source", "camera_info_url"], subspace="endoscope", only_with="source"),
         ]
     )

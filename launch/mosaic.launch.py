@@ -1,9 +1,8 @@
 """Build a live mosaic of `microscope/image_raw`, from your own driver or from `source`."""
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument
 
-from endosight_nodes.launching import common_arguments, node
+from endosight_nodes.launching import argument, common_arguments, node, onlookers
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -11,9 +10,9 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             *common_arguments(),
-            DeclareLaunchArgument(
-                "output", default_value="", description="The folder that ~/save writes in."
-            ),
+            argument("source", "A device, stream, file or folder to start a camera on."),
+            argument("output", "The folder that mosaics go in."),
+            *onlookers(),
             node("mosaicker", ["output"]),
             node("camera", ["source"], subspace="microscope", only_with="source"),
         ]

@@ -1,9 +1,8 @@
 """Stabilize `oct/image_raw`, from your own driver or from `source`."""
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument
 
-from endosight_nodes.launching import common_arguments, node
+from endosight_nodes.launching import argument, common_arguments, node, onlookers
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -11,11 +10,12 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             *common_arguments(),
-            DeclareLaunchArgument("mode", default_value="", description="robotic (the default) or pullback."),
-            DeclareLaunchArgument(
-                "reference", default_value="", description="The result of `endosight oct calibrate`."
-            ),
-            node("oct_stabilizer", ["mode", "reference"]),
+            argument("source", "A device, stream, file or folder to start a camera on."),
+            argument("mode", "robotic (the default) or pullback."),
+            argument("reference", "The result of `endosight oct calibrate`."),
+            argument("output", "The folder that volumes go in."),
+            *onlookers(),
+            node("oct_stabilizer", ["mode", "reference", "output"]),
             node("camera", ["source"], subspace="oct", only_with="source"),
         ]
     )

@@ -1,10 +1,12 @@
 """The `camera` node."""
 
+import os
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rclpy.clock import Clock
+from ament_index_python.packages import get_package_share_directory
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -21,14 +23,11 @@ from endosight.io.video import is_live, read_live
 from . import diagnostics
 from .messages import to_camera_info, to_image
 from .settings import CameraParameters
-from .task import Task
+from .task import Script, Task
+from .topics import SETTLING_S, consumers
 
 HISTORY = QoSProfile(depth=64)
-TICK_S = 0.002
-SETTLING_S = 0.5
-"""A subscriber is counted here a little before its own side is ready."""
-DISCOVERY_S = 3.5
-"""A recorder that was already running may notice new nodes only when it next announces itself, every 3 s."""
+RECONNECT_S = 0.5
 
 
 class CameraTask(Task):
@@ -38,47 +37,55 @@ class CameraTask(Task):
         if not parameters.source:
             raise InputError("source: name a device, a stream, a file or a folder")
         self._node, self._parameters = node, parameters
-        self._info = (
-            to_camera_info(read_camera(Path(parameters.calibration))) if parameters.calibration else None
-        )
+        url = parameters.camera_info_url
+        self._info = to_camera_info(read_camera(calibration_path(url, node.get_name()))) if url else None
         self._images = node.create_publisher(Image, "image_raw", HISTORY)
         self._infos = node.create_publisher(CameraInfo, "camera_info", HISTORY)
-        self._diagnostics = diagnostics.Diagnostics(node, lambda: "waiting for subscribers")
+        self._count, self._silence = diagnostics.FrameCount(lambda: self._silence), "no frame comes"
+        diagnostics.Diagnostics(node, self._count.report)
+        self._failure, self._publishing = "", threading.Lock()
+        self._playing: Script | None = None
         if is_live(parameters.source):
-            self._steps = self._capture()
+            threading.Thread(target=self._capture, daemon=True).start()  # Reading may block for seconds.
         else:
-            self._steps = self._play(open_frames(Path(parameters.source), parameters.rate_hz, parameters.raw))
-        self._timer = node.create_timer(TICK_S, self._step, clock=Clock())
+            frames = open_frames(Path(parameters.source), parameters.rate_hz, parameters.raw)
+            self._playing = Script(node, self._play(frames))
 
     def running(self) -> bool:
-        """False once the source has ended."""
-        return not self._timer.is_canceled()
+        """False once a recording has ended."""
+        if self._failure:
+            raise InputError(self._failure)
+        return not self.is_stopping and not (self._playing and self._playing.has_ended)
 
-    def _step(self) -> None:
-        """Do the source's next step, and come back after the pause that it asks for."""
-        pause_s = next(self._steps, None)
-        if pause_s is None:
-            self._timer.cancel()
-        else:
-            self._timer.timer_period_ns = max(1, int(1e9 * pause_s))
-            self._timer.reset()
+    def finish(self) -> None:
+        """Let no frame be published while the node is taken down."""
+        self._publishing.acquire()
 
-    def _capture(self) -> Iterator[float]:
-        for frame in read_live(self._parameters.source):
-            self._publish(frame, self._node.get_clock().now() - Duration(seconds=self._parameters.latency_s))
-            yield 0
+    def _capture(self) -> None:
+        """A source that never worked is an error. One that stops is opened again until it is back."""
+        has_worked, latency = False, Duration(seconds=self._parameters.latency_s)
+        while not self._failure:
+            try:
+                for frame in read_live(self._parameters.source):
+                    with self._publishing:
+                        self._publish(frame, self._node.get_clock().now() - latency)
+                    has_worked, self._silence = True, "no frame comes"
+                raise InputError("the source has ended")
+            except InputError as error:
+                self._silence, self._failure = f"{error}; trying again", "" if has_worked else str(error)
+            time.sleep(RECONNECT_S)
 
     def _play(self, frames: Frames) -> Iterator[float]:
-        if self._parameters.wait_for_subscribers:
-            yield DISCOVERY_S - SETTLING_S
-        while self._images.get_subscription_count() < self._parameters.wait_for_subscribers:
+        self._silence = "waiting for subscribers"
+        while consumers(self._node, "image_raw") < self._parameters.wait_for_subscribers:
             yield 0.05
         yield SETTLING_S
-        first_stamp, started_s = self._node.get_clock().now(), time.monotonic()
-        for frame, time_s in frames:
-            yield started_s + time_s / self._parameters.speed - time.monotonic()
+        first_stamp, started_s, first_s = self._node.get_clock().now(), time.monotonic(), None
+        for frame, stamp_s in frames:
+            first_s = stamp_s if first_s is None else first_s
+            yield started_s + (stamp_s - first_s) / self._parameters.speed - time.monotonic()
             with blaming(self._parameters.source):
-                self._publish(frame, first_stamp + Duration(nanoseconds=round(1e9 * time_s)))
+                self._publish(frame, first_stamp + Duration(nanoseconds=round(1e9 * (stamp_s - first_s))))
         self._images.wait_for_all_acked(Duration(seconds=2))
         self._node.get_logger().info("The recording has ended.")
 
@@ -88,7 +95,22 @@ class CameraTask(Task):
         info.header = header
         self._infos.publish(info)
         self._images.publish(to_image(frame, header))
-        self._diagnostics.count(diagnostics.OK, "publishing")
+        self._count.count(diagnostics.OK, "publishing")
+
+
+def calibration_path(url: str, camera_name: str) -> Path:
+    """The file of a URL, in the forms that ROS's `camera_info_manager` takes."""
+    home = os.environ.get("ROS_HOME") or str(Path.home() / ".ros")
+    scheme, _, rest = url.replace("${ROS_HOME}", home).replace("${NAME}", camera_name).rpartition("://")
+    if scheme.lower() in ("", "file"):
+        return Path(rest)
+    package, _, inside = rest.partition("/")
+    if scheme.lower() != "package":
+        raise InputError("camera_info_url: give a file:// or package:// URL, or a path")
+    try:
+        return Path(get_package_share_directory(package), inside)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"camera_info_url: there is no package {package!r}") from error
 
 
 start = CameraTask

@@ -1,43 +1,31 @@
-"""One joint's position at any recent moment."""
+"""One joint's position at an image's stamp."""
 
-import math
-from collections import deque
-
-import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from .messages import seconds
-from .topics import MatchedSubscription
+from endosight.io.messages import seconds
+from endosight.joints import JointTrack
 
-HISTORY = 500
-MAX_GAP_S = 0.1
+from .inbox import Inbox
+
+MEMORY_S = 30.0
+DEPTH = 2000
+PATIENCE_S = 0.15
 
 
 class JointHistory:
-    """Follows `joint_states`."""
+    """Follows the robot's state. With no joint named, it knows no position."""
 
-    def __init__(self, node: Node, joint: str, scale: float) -> None:
-        self._joint, self._scale = joint, scale
-        self._stamps_s: deque[float] = deque(maxlen=HISTORY)
-        self._positions: deque[float] = deque(maxlen=HISTORY)
-        if joint:
-            MatchedSubscription(node, JointState, "joint_states", self._on_state, 50)
+    def __init__(self, node: Node, topic: str, joint: str, scale: float) -> None:
+        self._track = JointTrack(joint, scale, MEMORY_S)
+        self._states = Inbox(node, {topic: JointState}, DEPTH) if joint else None
+
+    def is_awaited(self, stamp_s: float, waited_s: float) -> bool:
+        """Whether an image has overtaken the state that follows it. Waiting makes a run repeatable."""
+        for state, _ in self._states.take() if self._states else ():
+            self._track.add(seconds(state.header.stamp), state.name, state.position)
+        return waited_s < PATIENCE_S and self._track.is_about_to_reach(stamp_s)
 
     def at(self, stamp_s: float) -> float:
-        """The scaled position, or NaN if none was reported near that time."""
-        stamps_s = np.array(self._stamps_s)
-        if not len(stamps_s) or np.abs(stamps_s - stamp_s).min() > MAX_GAP_S:
-            return math.nan
-        return self._scale * float(np.interp(stamp_s, stamps_s, self._positions))
-
-    def _on_state(self, state: JointState) -> None:
-        position = dict(zip(state.name, state.position, strict=False)).get(self._joint)
-        if position is None:
-            return
-        stamp_s = seconds(state.header.stamp)
-        if self._stamps_s and stamp_s < self._stamps_s[-1]:  # Time has jumped back, as in a looping bag.
-            self._stamps_s.clear()
-            self._positions.clear()
-        self._stamps_s.append(stamp_s)
-        self._positions.append(position)
+        """The position in metres, or NaN."""
+        return self._track.at(stamp_s)

@@ -1,47 +1,53 @@
 """The `localizer` node."""
 
 import math
-from collections import deque
 from pathlib import Path
 
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from endosight.arrays import Array
 from endosight.errors import InputError, blaming
+from endosight.io.bags import camera_info_topic
+from endosight.io.messages import from_camera_info, seconds
 from endosight.io.trajectories import read_trajectory
 from endosight.localization.localizer import Fix, Localizer, Track
 from endosight.localization.lumen_map import LumenMap
 from endosight_ros.msg import LocalizationStatus
 
 from . import messages
+from .inbox import Inbox
 from .joints import JointHistory
 from .localizer_displays import Displays
 from .pipeline import PipelineTask, status_message
 from .settings import LocalizerParameters
-from .topics import RESULTS, MatchedSubscription
+from .topics import RESULTS
 
-CALIBRATION_PATIENCE_FRAMES = 25
+CALIBRATION_PATIENCE_S = 0.15
 
 
 class LocalizerTask(PipelineTask):
-    """Localizes `endoscope/image_raw` in the patient's map."""
+    """Localizes the endoscope's images in the patient's map."""
 
     def __init__(self, node: Node, parameters: LocalizerParameters) -> None:
         if not parameters.map:
             raise InputError("map: name the file that `endosight map build` made")
         self._parameters = parameters
         self._localizer = Localizer(LumenMap.load(Path(parameters.map)), parameters)
+        self._hint: Array | None = None
         if parameters.start:
             with blaming(parameters.start):
-                self._localizer.start_at(next(read_trajectory(Path(parameters.start)))[1])
+                self._hint = next(read_trajectory(Path(parameters.start)))[1]
+                self._localizer.start_at(self._hint)
         self._info: CameraInfo | None = None
-        self._calibration_fault = "no camera_info has arrived"
-        self._early: deque[Image] = deque()
-        self._insertion = JointHistory(node, parameters.insertion_joint, parameters.insertion_scale)
+        self._infos = Inbox(node, {camera_info_topic(parameters.endoscope_topic): CameraInfo}, 1)
+        self._calibration_fault = f"no camera_info has arrived on {self._infos.topic}"
+        self._insertion = JointHistory(
+            node, parameters.state_topic, parameters.insertion_joint, parameters.insertion_scale
+        )
 
         self._statuses = node.create_publisher(LocalizationStatus, "endoscope/status", RESULTS)
         self._poses = node.create_publisher(PoseWithCovarianceStamped, "endoscope/pose", RESULTS)
@@ -50,33 +56,36 @@ class LocalizerTask(PipelineTask):
         node.create_subscription(
             PoseWithCovarianceStamped, "endoscope/initial_pose", self._on_initial_pose, 1
         )
-        MatchedSubscription(node, CameraInfo, "endoscope/camera_info", self._on_camera_info, 1)
-        super().__init__(node, "endoscope/image_raw", parameters.queue_frames)
+        super().__init__(node, "endoscope", parameters)
 
-    def on_image(self, image: Image) -> None:
-        """Hold the first images back briefly, since they may overtake their calibration."""
-        self._early.append(image)
-        while len(self._early) > (0 if self._info else CALIBRATION_PATIENCE_FRAMES):
-            super().on_image(self._early.popleft())
+    def must_wait(self, stamp_s: float, waited_s: float) -> bool:
+        """For the insertion, and for the calibration, which the first images may overtake."""
+        if info := self._infos.latest():
+            self._calibrate(info)
+        is_early = self._info is None and waited_s < CALIBRATION_PATIENCE_S
+        return self._insertion.is_awaited(stamp_s, waited_s) or is_early
 
     def process(self, frame: Array, header: Header) -> tuple[str, str]:
         """Publish the status, and a pose only while tracking."""
-        stamp_s = messages.seconds(header.stamp)
+        stamp_s = seconds(header.stamp)
         if self._calibration_fault:
             fix = Fix(stamp_s, "searching", self._calibration_fault)
         else:
-            fix = self._localizer.process(frame, stamp_s, self._insertion.at(stamp_s))
+            insertion_m = math.nan if self.stamps.fault else self._insertion.at(stamp_s)
+            fix = self._localizer.process(frame, stamp_s, insertion_m)
         self._announce(fix, header)
         return fix.state, fix.reason
 
     def refuse(self, header: Header, reason: str) -> None:
         """Publish a status without a pose."""
-        self._announce(Fix(messages.seconds(header.stamp), "lost", reason), header)
+        self._announce(Fix(seconds(header.stamp), "lost", reason), header)
 
-    def reset(self) -> None:
-        """Forget the pose, and search the whole map."""
+    def reset(self, cause: str) -> None:
+        """Forget the pose. A recording that starts over begins at the same hint."""
         self._localizer.reset()
         self._displays.clear()
+        if cause and self._hint is not None:
+            self._localizer.start_at(self._hint)
 
     def _announce(self, fix: Fix, image_header: Header) -> None:
         header = Header(stamp=image_header.stamp, frame_id=self._parameters.ct_frame)
@@ -90,28 +99,23 @@ class LocalizerTask(PipelineTask):
 
     def _publish_pose(self, track: Track, header: Header) -> PoseStamped:
         pose = messages.to_pose(track.ct_from_camera)
-        child, transform = self._parameters.estimate_frame, messages.to_transform(pose)
-        self._tf.publish(
-            TFMessage(transforms=[TransformStamped(header=header, child_frame_id=child, transform=transform)])
-        )
+        self._tf.publish(messages.to_tf(track.ct_from_camera, header, self._parameters.estimate_frame))
         estimate = PoseWithCovarianceStamped(header=header)
         estimate.pose.pose, estimate.pose.covariance = pose, messages.floats(track.covariance)
         self._poses.publish(estimate)
         return PoseStamped(header=header, pose=pose)
 
-    def _on_camera_info(self, info: CameraInfo) -> None:
+    def _calibrate(self, info: CameraInfo) -> None:
         info.header = Header()
         if self._info is not None and info == self._info:
             return
         self._info, self._calibration_fault = info, ""
         try:
-            camera = messages.from_camera_info(info)
+            camera = from_camera_info(info)
             self._localizer.calibrate(camera)
             self._displays.calibrate(camera)
         except InputError as error:
             self._calibration_fault = str(error)
-        while self._early:
-            super().on_image(self._early.popleft())
 
     def _on_initial_pose(self, hint: PoseWithCovarianceStamped) -> None:
         try:

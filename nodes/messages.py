@@ -3,14 +3,11 @@
 import array
 from types import SimpleNamespace
 
-import cv2
 import numpy as np
-from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, Quaternion, Transform, Vector3
-from rosbags.image import ImageError, message_to_cvimage
-from rosbags.image.image import Format, to_cvtype
-from sensor_msgs.msg import CameraInfo, Image
+from geometry_msgs.msg import Point, Pose, Quaternion, Transform, TransformStamped, Vector3
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from endosight.arrays import Array
 from endosight.camera import Camera
@@ -26,11 +23,6 @@ ENCODINGS = {
     ("uint8", 3): "bgr8",
     ("uint16", 3): "bgr16",
 }
-
-
-def seconds(stamp: Time) -> float:
-    """A stamp as a number."""
-    return stamp.sec + stamp.nanosec * 1e-9
 
 
 def floats32(values: Array) -> array.array:
@@ -51,25 +43,6 @@ def to_image(frame: Array, header: Header) -> Image:
     return image
 
 
-def from_image(image: Image) -> Array:
-    """The grey or BGR frame of a message, at its own bit depth."""
-    try:
-        bits, layout, _, channels = to_cvtype(image.encoding)
-        row_bytes = image.width * channels * bits // 8
-        if not 0 < row_bytes <= image.step or not 0 < image.height * image.step == len(image.data):
-            raise InputError(
-                f"{len(image.data)} bytes are no {image.width} x {image.height} {image.encoding} image"
-            )
-        # The decoder ignores `step`, so row padding goes first.
-        rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, :row_bytes]
-        fields = {name: getattr(image, name) for name in ("height", "width", "encoding", "is_bigendian")}
-        packed = SimpleNamespace(data=np.ascontiguousarray(rows), **fields)
-        target = None if layout in (Format.GRAY, Format.GENERIC) else f"bgr{bits}"
-        return message_to_cvimage(packed, target)  # type: ignore[arg-type]
-    except (ImageError, cv2.error) as error:
-        raise InputError(f"images of encoding {image.encoding!r} cannot be decoded") from error
-
-
 def to_camera_info(camera: Camera) -> CameraInfo:
     """The message of a calibration."""
     return CameraInfo(
@@ -83,19 +56,34 @@ def to_camera_info(camera: Camera) -> CameraInfo:
     )
 
 
-def from_camera_info(info: CameraInfo) -> Camera:
-    """The calibration of a message."""
-    if info.roi.width not in (0, info.width) or info.roi.height not in (0, info.height):
-        raise InputError("the camera is cropped to a region of interest; calibrate it at that size")
-    return Camera(
-        info.width, info.height, np.reshape(info.k, (3, 3)), info.distortion_model, np.array(info.d)
+def to_cloud(points_m: Array, header: Header) -> PointCloud2:
+    """The message of points (n, 3)."""
+    fields = [
+        PointField(name=name, offset=4 * axis, datatype=PointField.FLOAT32, count=1)
+        for axis, name in enumerate("xyz")
+    ]
+    count, data = len(points_m), array.array("B", points_m.astype("<f4").tobytes())
+    cloud = PointCloud2(
+        header=header, height=1, width=count, point_step=12, row_step=12 * count, is_dense=True
     )
+    cloud.fields, cloud.data = fields, data
+    return cloud
+
+
+def from_cloud(cloud: PointCloud2) -> Array:
+    """The inverse of `to_cloud`."""
+    return np.frombuffer(cloud.data, "<f4").reshape(-1, 3)
 
 
 def to_point(position_m: Array) -> Point:
     """The message of a position."""
     x, y, z = floats(position_m)
     return Point(x=x, y=y, z=z)
+
+
+def from_point(point: Point) -> Array:
+    """The position of a message."""
+    return np.array([point.x, point.y, point.z])
 
 
 def to_pose(pose: Array) -> Pose:
@@ -110,10 +98,18 @@ def from_pose(pose: Pose) -> Array:
     return pose_from_values(np.array([p.x, p.y, p.z, q.x, q.y, q.z, q.w]))
 
 
-def to_transform(pose: Pose) -> Transform:
-    """The same pose, as TF carries it."""
-    position = pose.position
-    return Transform(translation=Vector3(x=position.x, y=position.y, z=position.z), rotation=pose.orientation)
+def to_tf(pose: Array, header: Header, child_frame: str) -> TFMessage:
+    """The message of a 4 x 4 pose in the header's frame."""
+    x, y, z = floats(pose[:3, 3])
+    transform = Transform(translation=Vector3(x=x, y=y, z=z), rotation=to_pose(pose).orientation)
+    return TFMessage(
+        transforms=[TransformStamped(header=header, child_frame_id=child_frame, transform=transform)]
+    )
+
+
+def from_transform(transform: Transform) -> Array:
+    """The 4 x 4 pose of a message."""
+    return from_pose(SimpleNamespace(position=transform.translation, orientation=transform.rotation))
 
 
 def floats(values: Array) -> list[float]:

@@ -6,23 +6,27 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
+from rclpy.task import Future as RosFuture
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from endosight.arrays import Array
 from endosight.errors import InputError
-from endosight.io.output import new_folder, staged
-from endosight.mosaic import saving
+from endosight.io.messages import seconds
+from endosight.io.output import new_folder, require_writable, staged
 from endosight.mosaic.homography import outline, project, scaling
 from endosight.mosaic.mosaicker import Mosaicker, Placement
+from endosight.mosaic.saving import FILES, Snapshot
 from endosight.mosaic.sheet import Sheet
 from endosight_ros.msg import MosaicStatus
 
-from .messages import floats, seconds, to_image
+from .messages import floats, to_image
 from .pipeline import PipelineTask, status_message
 from .settings import MosaickerParameters
+from .task import every
 from .topics import LATCHED, RESULTS
 
 PAINTING_SHARE = 0.3
@@ -31,19 +35,22 @@ OUTLINE_BGR = (0, 255, 0)
 
 
 class MosaicTask(PipelineTask):
-    """Builds the mosaic of `microscope/image_raw`."""
+    """Builds the mosaic of the microscope's images."""
 
     def __init__(self, node: Node, parameters: MosaickerParameters) -> None:
+        require_writable(
+            Path(parameters.output), [], force=False
+        )  # Now, and not when there is a mosaic to lose.
         self._parameters, self._mosaicker = parameters, Mosaicker(parameters)
         self._statuses = node.create_publisher(MosaicStatus, "microscope/status", RESULTS)
         self._pictures = node.create_publisher(Image, "microscope/mosaic", LATCHED)
-        self._painter = ThreadPoolExecutor(1)
+        self._painter, self._saver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._painting: Future[float] | None = None
         self._unshown: tuple[Header, Array | None] | None = None
         self._unsaved = False
-        node.create_timer(1 / parameters.picture_hz, self._show)
-        node.create_service(Trigger, "~/save", self._on_save)
-        super().__init__(node, "microscope/image_raw", parameters.queue_frames)
+        every(node, 1 / parameters.picture_hz, self._show)
+        node.create_service(Trigger, "~/save", self._on_save, callback_group=ReentrantCallbackGroup())
+        super().__init__(node, "microscope", parameters)
 
     def process(self, frame: Array, header: Header) -> tuple[str, str]:
         """Place the frame."""
@@ -56,16 +63,19 @@ class MosaicTask(PipelineTask):
         self._mosaicker.skip(reason)
         self._announce(Placement(seconds(header.stamp), "lost", reason), header)
 
-    def reset(self) -> None:
+    def reset(self, cause: str) -> None:
         """Discard the mosaic, and any that was resumed."""
-        self._mosaicker = Mosaicker(self._parameters.model_copy(update={"resume": ""}))
+        if cause and self._unsaved:
+            self._save()
+        self._mosaicker.clear()
         self._unshown, self._unsaved = None, False
 
     def finish(self) -> None:
         """Save the mosaic if it has changed."""
-        self._painter.shutdown()
         if self._unsaved:
-            self.node.get_logger().info(f"Saved the mosaic in {self._save()}")
+            self._save().result()
+        self._saver.shutdown()
+        self._painter.shutdown()
 
     def _announce(self, placement: Placement, header: Header) -> None:
         pose = placement.mosaic_from_frame
@@ -111,18 +121,31 @@ class MosaicTask(PipelineTask):
             self._pictures.publish(to_image(picture, header))
         return started_s + (time.monotonic() - started_s) / PAINTING_SHARE
 
-    def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    async def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """Frames go on being placed meanwhile."""
         try:
-            response.success, response.message = True, str(self._save())
+            saving, done = self._save(), RosFuture(executor=self.node.executor)
+            saving.add_done_callback(done.set_result)
+            await done
+            response.success, response.message = True, str(saving.result())
         except InputError as error:
             response.message = str(error)
         return response
 
-    def _save(self) -> Path:
+    def _save(self) -> Future[Path]:
+        snapshot, self._unsaved = Snapshot(self._mosaicker), False
+        return self._saver.submit(self._write, snapshot)
+
+    def _write(self, snapshot: Snapshot) -> Path:
         folder = new_folder(Path(self._parameters.output), "mosaic")
-        with staged(folder, saving.FILES) as scratch:
-            saving.save_mosaic(scratch, self._mosaicker, saving.paint_all(self._mosaicker))
-        self._unsaved = False
+        try:
+            with staged(folder, FILES) as scratch:
+                snapshot.save(scratch)
+        except InputError as error:
+            self._unsaved = True
+            self.node.get_logger().error(f"The mosaic was not saved: {error}")
+            raise
+        self.node.get_logger().info(f"Saved the mosaic in {folder}")
         return folder
 
 

@@ -24,8 +24,12 @@ def config_file(name: str) -> Path:
 def apply_defaults() -> None:
     """Keep to this host and use large shared memory, unless the user has chosen otherwise."""
     os.environ.setdefault(RANGE, "LOCALHOST")
-    if not any(name in os.environ for name in PROFILES):
-        os.environ.update(_own_profile())
+    os.environ.update(default_profile())
+
+
+def default_profile() -> dict[str, str]:
+    """The variables that name our transport profile, unless the user has one."""
+    return {} if any(name in os.environ for name in PROFILES) else _own_profile()
 
 
 def describe() -> str:
@@ -54,13 +58,18 @@ def private_domain() -> Iterator[dict[str, str]]:
                     _bound(port).close()
             except OSError:
                 continue
-            yield (
-                dict.fromkeys(OTHER_WAYS_OUT, "")
-                | _own_profile()
-                | {RANGE: "LOCALHOST", "ROS_DOMAIN_ID": str(domain)}
-            )
+            yield confinement(domain)
             return
     raise InputError("every ROS domain that could be kept private is in use on this host")
+
+
+def confinement(domain: int) -> dict[str, str]:
+    """The variables that keep a process to this domain on this host."""
+    return (
+        dict.fromkeys(OTHER_WAYS_OUT, "")
+        | _own_profile()
+        | {RANGE: "LOCALHOST", "ROS_DOMAIN_ID": str(domain)}
+    )
 
 
 def _own_profile() -> dict[str, str]:

@@ -1,30 +1,40 @@
 """What the three pipeline nodes share: image input, diagnostics and `~/reset`."""
 
 import time
+import traceback
 from abc import ABC, abstractmethod
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from endosight.arrays import Array
 from endosight.errors import InputError
+from endosight.io.messages import from_image, seconds
+from endosight.stamps import StampCheck
 
 from . import diagnostics
-from .messages import from_image
+from .image_queue import ImageQueue
+from .inbox import Letter
+from .settings import InputParameters
 from .task import Task
-from .topics import MatchedSubscription
+
+NO_ARRIVAL = (
+    "if its camera runs, start that with "
+    "FASTRTPS_DEFAULT_PROFILES_FILE set to Endosight's config/shared_memory.xml"
+)
 
 
 class PipelineTask(Task, ABC):
-    """Feeds a topic's images to `process`. A bad image is reported, not fatal."""
+    """Feeds a stream's images to `process`. A bad image is reported, not fatal."""
 
-    def __init__(self, node: Node, topic: str, queue_frames: int) -> None:
-        self.node = node
-        self._images = MatchedSubscription(node, Image, topic, self.on_image, queue_frames)
-        self._diagnostics = diagnostics.Diagnostics(node, self._silence)
+    def __init__(self, node: Node, stream: str, parameters: InputParameters) -> None:
+        self.node, self.stamps = node, StampCheck()
+        self.images = ImageQueue(node, stream, parameters, self._on_image)
+        self._count, self._reported_drops = diagnostics.FrameCount(self._silence), 0
+        self._diagnostics = diagnostics.Diagnostics(node, self._report)
+        diagnostics.announce(node, parameters)
         node.create_service(Trigger, "~/reset", self._on_reset)
 
     @abstractmethod
@@ -36,31 +46,64 @@ class PipelineTask(Task, ABC):
         """Publish that a frame was unusable."""
 
     @abstractmethod
-    def reset(self) -> None:
-        """Start afresh."""
+    def reset(self, cause: str) -> None:
+        """Start afresh. With a `cause`, the user did not ask for it, so nothing may be lost."""
 
-    def on_image(self, image: Image) -> None:
-        """Process one message."""
-        started_s = time.perf_counter()
+    def must_wait(self, stamp_s: float, waited_s: float) -> bool:
+        """Whether something that this image needs is still on its way."""
+        return False
+
+    def running(self) -> bool:
+        """At Ctrl-C, the images that have already come are still processed."""
+        self.images.is_open = not self.is_stopping
+        return not self.is_stopping or bool(self.images.waiting)
+
+    def _on_image(self, letter: Letter) -> bool:
+        image, started_s = letter.message, time.time()
+        if self.must_wait(seconds(image.header.stamp), started_s - letter.arrived_s):
+            return False
+        self.stamps.add(seconds(image.header.stamp))
+        if self.stamps.has_jumped_back:
+            self.node.get_logger().warning("Time jumped back, so the node starts afresh.")
+            self.reset("time jumped back")
+        level, message = self._outcome(image)
+        self._count.count(level, message, time.time() - started_s, time.time() - letter.arrived_s)
+        return True
+
+    def _outcome(self, image: Any) -> tuple[bytes, str]:
         try:
             state, reason = self.process(from_image(image), image.header)
-            level = diagnostics.OK if state == "tracking" else diagnostics.WARN
-            message = f"{state}: {reason}" if reason else state
         except InputError as error:
-            level, message = diagnostics.ERROR, str(error)
-            self.refuse(image.header, message)
-        self._diagnostics.count(level, message, time.perf_counter() - started_s)
+            reason = str(error)
+        except Exception as error:  # A fault of our own must not end the node and lose its work.
+            reason = f"internal error: {type(error).__name__}"
+            self.node.get_logger().error(traceback.format_exc(), throttle_duration_sec=10)
+        else:
+            level = diagnostics.OK if state == "tracking" and not self.stamps.fault else diagnostics.WARN
+            caveats = "; ".join(filter(None, [reason, self.stamps.fault]))
+            return level, f"{state}: {caveats}" if caveats else state
+        self.refuse(image.header, reason)
+        return diagnostics.ERROR, reason
+
+    def _report(self) -> diagnostics.Report:
+        report = self._count.report(dropped_frames=self.images.dropped)
+        is_dropping, self._reported_drops = self.images.dropped > self._reported_drops, self.images.dropped
+        if is_dropping and report.level == diagnostics.OK:
+            return report._replace(
+                level=diagnostics.WARN, message=f"{report.message}; frames are being dropped"
+            )
+        return report
 
     def _silence(self) -> str:
-        if not self._images.publishers:
-            return f"nothing publishes {self._images.topic}"
+        inbox = self.images.inbox
         return (
-            f"no image arrives on {self._images.topic}; if its camera runs, start that with "
-            "FASTRTPS_DEFAULT_PROFILES_FILE set to Endosight's config/shared_memory.xml"
+            f"no image arrives on {inbox.topic}; {NO_ARRIVAL}"
+            if inbox.offers
+            else f"nothing publishes {inbox.topic}"
         )
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self.reset()
+        self.reset("")
         response.success = True
         return response
 

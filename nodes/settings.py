@@ -1,37 +1,128 @@
 """Each node's parameters: its pipeline's settings, and what only a node needs. Imports no ROS."""
 
-from pydantic import Field
+from typing import Literal
+
+from pydantic import Field, field_validator
 
 from endosight.localization.settings import LocalizationSettings
 from endosight.mosaic.settings import MosaicSettings
-from endosight.oct.settings import OctSettings
+from endosight.oct.settings import VolumeSettings
+from endosight.pullback.settings import Limits
 from endosight.settings import Settings
 
+FILES = ("map", "start", "reference", "resume", "weights", "depth_weights")
+"""The parameters that name a file to read."""
+STREAMS = {"oct": "oct_stabilizer", "endoscope": "localizer", "microscope": "mosaicker"}
+"""The node that takes each stream of images."""
 
-class InputParameters(Settings):
+
+class RigParameters(Settings):
+    """Your robot and cameras. Every node accepts these, so that a file can give them once, under `/**`."""
+
+    controller: Literal["forward", "trajectory", "crtk"] = "forward"
+    """The robot's interface: a ros2_control forward position or trajectory controller, or CRTK."""
+
+    controller_name: str = ""
+    """What its topics start with, such as /PSM1. Empty is forward_position_controller,
+    joint_trajectory_controller, or for CRTK nothing."""
+
+    joint_topic: str = ""
+    """The robot's state. Empty is joint_states, or CRTK's measured_js."""
+
+    pullback_joint: str = ""
+    """The joint that pulls the catheter, if there is one."""
+
+    pullback_scale: float = 1.0
+    """Metres of pullback per unit of that joint. It is negative if the joint's position falls as it pulls."""
+
+    insertion_joint: str = ""
+    """The joint that inserts the scope, if there is one."""
+
+    insertion_scale: float = 1.0
+    """Metres into the patient per unit of that joint, with its sign."""
+
+    oct_topic: str = Field("oct/image_raw", min_length=1)
+    """The OCT engine's B-scans."""
+
+    endoscope_topic: str = Field("endoscope/image_raw", min_length=1)
+    """The endoscope's images. Its camera_info lies beside them."""
+
+    microscope_topic: str = Field("microscope/image_raw", min_length=1)
+    """The microscope's images."""
+
+    transport: Literal["auto", "raw", "compressed"] = "auto"
+    """Whether images come from their topic or from its /compressed. Auto takes raw ones if there are any."""
+
+    ct_frame: str = Field("ct", min_length=1)
+    """The TF frame of the CT."""
+
+    estimate_frame: str = Field("endoscope_estimate_optical_frame", min_length=1)
+    """The TF frame of the estimated camera. It must not be one that the robot publishes."""
+
+    probe_frame: str = Field("oct_probe", min_length=1)
+    """The TF frame of the OCT probe's lens while the pullback is at zero."""
+
+    @field_validator("pullback_scale", "insertion_scale")
+    @classmethod
+    def _is_not_zero(cls, scale: float) -> float:
+        if scale == 0:
+            raise ValueError("a scale cannot be zero")
+        return scale
+
+    def image_topic(self, stream: str) -> str:
+        """Of one of `STREAMS`."""
+        return getattr(self, f"{stream}_topic")
+
+    @property
+    def state_topic(self) -> str:
+        """Where the robot reports its joints."""
+        return self.joint_topic or (self._own("measured_js") if self.controller == "crtk" else "joint_states")
+
+    @property
+    def command_topic(self) -> str:
+        """Where the robot takes positions."""
+        if self.controller == "forward":
+            return self._own("commands", "forward_position_controller")
+        if self.controller == "trajectory":
+            return self._own("joint_trajectory", "joint_trajectory_controller")
+        return self._own("servo_jp")
+
+    def _own(self, topic: str, usual_name: str = "") -> str:
+        return f"{name.rstrip('/')}/{topic}" if (name := self.controller_name or usual_name) else topic
+
+
+class InputParameters(RigParameters):
     """What all pipeline nodes share."""
 
     queue_frames: int = Field(64, ge=1, le=2000)
     """How many images may wait to be processed before the oldest is dropped."""
 
 
-class OctParameters(InputParameters, OctSettings):
+class VideoParameters(InputParameters):
+    """For the pipelines whose newest result matters more than every result."""
+
+    max_wait_s: float = Field(0.2, ge=0, le=600)
+    """Once an image has waited this long, the node takes only the newest ones until it keeps up again."""
+
+
+class OctParameters(InputParameters, VolumeSettings):
     """Parameters of `oct_stabilizer`."""
 
     reference: str = ""
     """The catheter's sheath reference for mode pullback, from `endosight oct calibrate`."""
 
-    pullback_joint: str = ""
-    """The joint in `joint_states` that reports the pullback's position, if there is one."""
+    output: str = "."
+    """Where `oct/acquire` makes a new folder for each volume."""
 
-    pullback_scale: float = 1.0
-    """Metres of pullback per unit of that joint."""
+    probe_mounting: list[float] = Field([])
+    """The pose of `probe_frame` in the endoscope's optical frame: x, y, z in metres, then qx, qy, qz, qw.
+    Without it, `oct/surface` is not tied to the CT."""
 
     en_face_frames: int = Field(500, ge=10, le=10_000)
     """How many of the latest frames the en-face picture shows."""
 
 
-class LocalizerParameters(InputParameters, LocalizationSettings):
+class LocalizerParameters(VideoParameters, LocalizationSettings):
     """Parameters of `localizer`."""
 
     map: str = ""
@@ -40,20 +131,8 @@ class LocalizerParameters(InputParameters, LocalizationSettings):
     start: str = ""
     """A TUM file whose first line hints at the first frame's pose, as `endoscope/initial_pose` does."""
 
-    insertion_joint: str = ""
-    """The joint in `joint_states` that reports the scope's insertion, if there is one."""
 
-    insertion_scale: float = 1.0
-    """Metres into the patient per unit of that joint."""
-
-    ct_frame: str = Field("ct", min_length=1)
-    """The TF frame of the CT."""
-
-    estimate_frame: str = Field("endoscope_estimate_optical_frame", min_length=1)
-    """The TF frame of the estimated camera. It must not be one that the robot publishes."""
-
-
-class MosaickerParameters(InputParameters, MosaicSettings):
+class MosaickerParameters(VideoParameters, MosaicSettings):
     """Parameters of `mosaicker`."""
 
     output: str = "."
@@ -66,7 +145,7 @@ class MosaickerParameters(InputParameters, MosaicSettings):
     """The highest rate of the live picture."""
 
 
-class CameraParameters(Settings):
+class CameraParameters(RigParameters):
     """Parameters of `camera`."""
 
     source: str = ""
@@ -75,8 +154,9 @@ class CameraParameters(Settings):
     raw: str = ""
     """The frames of a raw file, such as 504x968:uint16."""
 
-    calibration: str = ""
-    """A ROS camera YAML file. Without it, `camera_info` says that the camera is uncalibrated."""
+    camera_info_url: str = ""
+    """The calibration's YAML: a file:// or package:// URL, or a path. Without it, `camera_info` says that the
+    camera is uncalibrated."""
 
     frame_id: str = "camera_optical_frame"
     """The TF frame in the images' headers."""
@@ -94,17 +174,125 @@ class CameraParameters(Settings):
     """A recording starts once `image_raw` has this many subscribers, so that none misses its start."""
 
 
-class MonitorParameters(Settings):
-    """Parameters of `demo_monitor`."""
+class PullbackParameters(RigParameters, Limits):
+    """Parameters of `pullback`."""
+
+    joints: list[str] = Field([])
+    """All of the controller's joints, in its own order. Required, except for CRTK."""
+
+    rate_hz: float = Field(100.0, ge=50, le=500)
+    """How often a position is sent."""
+
+    joint_timeout_s: float = Field(0.2, gt=0, le=2)
+    """A joint's state is stale once its stamp, or its arrival, is this long ago."""
+
+    oct_timeout_s: float = Field(0.5, gt=0, le=5)
+    """The OCT stream is lost once no frame has been tracked for this long."""
+
+    deadman_topic: str = ""
+    """A std_msgs/Bool that must be true, and be repeated, for anything to move. Empty means none."""
+
+    deadman_timeout_s: float = Field(0.25, gt=0, le=2)
+    """The deadman counts as released once it has been silent for this long."""
+
+    dry_run: bool = False
+    """Make every goal a dry run. The node then has no publisher of commands."""
+
+
+class SimRobotParameters(RigParameters):
+    """Parameters of `sim_robot`."""
+
+    map: str = ""
+    """The lumen to move in, from `endosight map build`. Required."""
+
+    lag_s: float = Field(0.04, ge=0, le=1)
+    """The time constant with which a motor follows its command."""
+
+    backlash_m: float = Field(5e-5, ge=0, le=2e-3)
+    """The play between a motor, which the joint state reports, and the tip."""
+
+    speed_ripple: float = Field(0.0, ge=0, le=0.5)
+    """The share by which friction makes the speed rise and fall, once a second."""
+
+    insertion_m: float = Field(0.0, ge=0, le=3)
+    """Where the scope starts."""
+
+    oct_hz: float = Field(50.0, ge=0, le=100)
+    """The rate of the B-scans; 0 makes none."""
+
+    endoscope_hz: float = Field(25.0, ge=0, le=60)
+    """The rate of the endoscope's images; 0 makes none."""
+
+
+class RecorderParameters(RigParameters):
+    """Parameters of `recorder`."""
+
+    bag: str = ""
+    """The new folder to write. Required."""
+
+    pictures: bool = False
+    """Also record the stabilized B-scans and the live mosaic, which a replay can make again."""
+
+    reserve_mb: float = Field(500.0, ge=0)
+    """The recording ends when the disk has only this much left, so that volumes and mosaics can be saved."""
+
+
+class PlayerParameters(RigParameters):
+    """Parameters of `player`. Here the rig's topics name those in the bag."""
+
+    bag: str = ""
+    """A rosbag2's folder, or its .mcap or .db3 file. Required."""
+
+    rate: float = Field(1.0, gt=0, le=1000)
+    """How fast to play, against the recording."""
+
+    loop: bool = False
+    """Start over at the end."""
+
+    streams: list[Literal["oct", "endoscope", "microscope"]] = Field([])
+    """Which images to play; empty takes all. Playing starts when each has a subscriber."""
+
+    from_first_result: bool = True
+    """Leave out the images from before a pipeline's first recorded result, which the live run never saw."""
+
+
+class ViewerParameters(RigParameters):
+    """Parameters of `viewer`."""
+
+    port: int = Field(8080, ge=1024, le=65535)
+    """Of the page, on 127.0.0.1. If it is in use, the next free one is taken."""
+
+
+class PreflightParameters(RigParameters):
+    """Parameters of `preflight`. A running pipeline's rig replaces the one given here."""
+
+    seconds: float = Field(3.0, ge=1, le=600)
+    """How long to listen."""
+
+
+class DirectorParameters(RigParameters):
+    """Parameters of `demo_director`."""
 
     truth: str = ""
     """The folder of the demo's simulated input."""
 
+    drive_s: float = Field(10.0, ge=0)
+    """How long the scope is driven in."""
 
-PARAMETERS: dict[str, type[Settings]] = {
+    pullback_m: float = 0.01
+    """How far the catheter is then pulled."""
+
+
+PARAMETERS: dict[str, type[RigParameters]] = {
     "oct_stabilizer": OctParameters,
     "localizer": LocalizerParameters,
     "mosaicker": MosaickerParameters,
+    "pullback": PullbackParameters,
     "camera": CameraParameters,
-    "demo_monitor": MonitorParameters,
+    "sim_robot": SimRobotParameters,
+    "recorder": RecorderParameters,
+    "player": PlayerParameters,
+    "viewer": ViewerParameters,
+    "preflight": PreflightParameters,
+    "demo_director": DirectorParameters,
 }

@@ -1,59 +1,46 @@
-"""Subscriptions that match their publisher, and pictures that cost nothing unwatched."""
+"""The usual qualities of service, and pictures that cost nothing unwatched."""
 
 import time
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CompressedImage, Image
 
 RESULTS = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-POLL_S = 0.2
+SETTLING_S = 0.5
+"""A subscriber is counted a little before its own side is ready."""
+ONLOOKERS = ("recorder", "viewer", "preflight", "_NODE_NAME_UNKNOWN_")
 
 
-class MatchedSubscription:
-    """Reliable if every publisher is. Otherwise best effort, as a reliable one would then get nothing."""
+def image_choices(topic: str, transport: str) -> dict[str, type]:
+    """What an `Inbox` may follow for a stream of images."""
+    base = topic.removesuffix("/compressed")
+    choices = {base: Image, f"{base}/compressed": CompressedImage}
+    if base != topic or transport == "compressed":
+        del choices[base]
+    elif transport == "raw":
+        del choices[f"{base}/compressed"]
+    return choices
 
-    def __init__(
-        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], depth: int
-    ) -> None:
-        self.topic = node.resolve_topic_name(topic)
-        self.publishers = 0
-        self._node, self._kind, self._callback, self._depth = node, kind, callback, depth
-        self._subscription: Any = None
-        node.create_timer(POLL_S, self._match)
 
-    def _match(self) -> None:
-        offers = [
-            info.qos_profile.reliability for info in self._node.get_publishers_info_by_topic(self.topic)
-        ]
-        self.publishers = len(offers)
-        if not offers:
-            return
-        best_effort = ReliabilityPolicy.BEST_EFFORT in offers
-        reliability = ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE
-        if self._subscription:
-            if self._subscription.qos_profile.reliability == reliability:
-                return
-            self._node.destroy_subscription(self._subscription)
-        qos = QoSProfile(depth=self._depth, reliability=reliability)
-        self._subscription = self._node.create_subscription(self._kind, self.topic, self._callback, qos)
+def consumers(node: Node, topic: str) -> int:
+    """How many subscribers do more than look on."""
+    subscribers = node.get_subscriptions_info_by_topic(node.resolve_topic_name(topic))
+    return sum(each.node_name not in ONLOOKERS for each in subscribers)
 
 
 class OnDemand:
     """A publisher whose message is made only while someone subscribes, and at most once a period."""
 
-    def __init__(
-        self, node: Node, kind: type, topic: str, period_s: float = 0, qos: QoSProfile = RESULTS
-    ) -> None:
-        self._publisher = node.create_publisher(kind, topic, qos)
+    def __init__(self, node: Node, kind: type, topic: str, period_s: float = 0) -> None:
+        self._publisher = node.create_publisher(kind, topic, RESULTS)
         self._period_s, self._due_s = period_s, 0.0
 
-    def offer(self, make: Callable[[], Any]) -> bool:
-        """Publish `make()` if it is wanted now, and say whether it was."""
-        wanted = time.monotonic() >= self._due_s and self._publisher.get_subscription_count() > 0
-        if wanted:
+    def offer(self, make: Callable[[], Any]) -> None:
+        """Publish `make()` if it is wanted now."""
+        if time.monotonic() >= self._due_s and self._publisher.get_subscription_count():
             self._due_s = time.monotonic() + self._period_s
             self._publisher.publish(make())
-        return wanted

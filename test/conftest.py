@@ -11,6 +11,11 @@ from endosight.threads import limit_threads
 
 limit_threads(1)  # Threads that wait for each other crawl on a busy machine.
 
+import cv2
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from endosight.io.bags import COMPRESSED, IMAGE, typestore
 from endosight.sim import cases
 
 FRAMES = 100
@@ -27,6 +32,30 @@ def endosight():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def write_bag():
+    """Writes frames by their topics at 25 a second, as another program would."""
+
+    def write(folder, streams, storage="MCAP", start_s=1000):
+        types = typestore().types
+        with Writer(folder, version=9, storage_plugin=StoragePlugin[storage]) as bag:
+            for topic, frames in streams.items():
+                kind = COMPRESSED if topic.endswith("/compressed") else IMAGE
+                connection = bag.add_connection(topic, kind, typestore=typestore())
+                for index, frame in enumerate(frames):
+                    time_ns = 10**9 * start_s + 40_000_000 * index
+                    stamp = types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
+                    if kind == COMPRESSED:
+                        fields = "png", cv2.imencode(".png", frame)[1].ravel()
+                    else:
+                        encoding = "mono8" if frame.ndim == 2 else "bgr8"
+                        fields = *frame.shape[:2], encoding, 0, frame[0].nbytes, np.ravel(frame)
+                    message = types[kind](types["std_msgs/msg/Header"](stamp, "camera"), *fields)
+                    bag.write(connection, time_ns, typestore().serialize_cdr(message, kind))
+
+    return write
 
 
 @pytest.fixture(scope="session")

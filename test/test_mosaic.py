@@ -12,7 +12,7 @@ from endosight.mosaic.homography import fit, outline, project, translation
 from endosight.mosaic.layout import Layout
 from endosight.mosaic.lens import NEUTRAL_RADIUS, Lens
 from endosight.mosaic.mosaicker import Mosaicker
-from endosight.mosaic.saving import paint_all, save_mosaic
+from endosight.mosaic.saving import Snapshot
 from endosight.mosaic.settings import MosaicSettings
 from endosight.sim import cortex
 from endosight.sim.theatre import Theatre
@@ -131,7 +131,7 @@ def test_unseen_tissue_starts_a_piece_that_joins_when_the_two_meet(scene, tmp_pa
     frames, mosaicker = film(scene, poses), Mosaicker()
     early = [mosaicker.process(frame, 0) for frame in frames[:40]]
     assert [(p.state, p.piece) for p in early[19::10]] == [("tracking", 0), ("lost", 0), ("tracking", 1)]
-    save_mosaic(tmp_path, mosaicker, paint_all(mosaicker))
+    Snapshot(mosaicker).save(tmp_path)
     assert len(read_transforms(tmp_path)) <= 20
     assert cv2.imread(str(tmp_path / "other_pieces.png")).any()
 

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from endosight.io.actuators import read_positions
 from endosight.oct.settings import ScanSettings, VolumeSettings
 from endosight.oct.stabilizer import Stabilizer
 from endosight.oct.views import cartesian
-from endosight.oct.volume import write_volume
+from endosight.oct.volume import VolumeWriter
 from endosight.runs.oct import Scan, stabilize
 
 NAME = "Private^Name"
@@ -134,10 +135,12 @@ def test_volume_puts_a_reflector_where_it_lies_despite_uneven_speed(tmp_path):
     scans, positions_m = np.zeros((21, 360, 200), np.uint8), 0.3 + 0.002 * np.linspace(0, 1, 21) ** 2
     scans[15, 88:93, 98:102] = scans[20] = 255
     settings = VolumeSettings(sample_m=2e-5, refractive_index=1.25, zero_offset_m=5e-4, volume_px=256)
-    write_volume(tmp_path / "volume.nrrd", scans, positions_m, np.arange(21) != 20, settings)
+    with closing(VolumeWriter(tmp_path / "volume.nrrd", settings)) as writer:
+        for scan, position_m in zip([*scans[:20], None], positions_m, strict=True):
+            writer.append(scan, position_m)
     volume = sitk.ReadImage(tmp_path / "volume.nrrd")
     index = np.argwhere(sitk.GetArrayFromImage(volume) > 100).mean(axis=0)[::-1]
-    assert volume.TransformContinuousIndexToPhysicalPoint(index) == pytest.approx((2, 0, -1.125), abs=0.04)
+    assert volume.TransformContinuousIndexToPhysicalPoint(index) == pytest.approx((2, 0, -301.125), abs=0.04)
 
 
 def test_no_volume_is_made_up_or_left_stale_without_a_scale(oct_case, tmp_path):

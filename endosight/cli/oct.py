@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from endosight.cli.options import Force, Out, OutFile, with_settings
+from endosight.cli.options import Force, Out, OutFile, Topic, with_settings
 from endosight.cli.outcome import announce
 from endosight.oct.settings import ScanSettings, VolumeSettings
 
 ScanPath = Annotated[
-    Path, typer.Argument(help="A TIFF, NumPy, DICOM or raw file, a video, or a folder of frames.")
+    Path, typer.Argument(help="A TIFF, NumPy, DICOM or raw file, a video, a folder of frames, or a bag.")
 ]
 Raw = Annotated[str, typer.Option(help="The frames of a raw file, such as 504x968:uint16.")]
 Positions = Annotated[
@@ -26,12 +26,13 @@ def stabilize(
     reference: Annotated[Path | None, typer.Option(help="The result of `endosight oct calibrate`.")] = None,
     positions: Positions = None,
     raw: Raw = "",
+    topic: Topic = "",
     force: Force = False,
 ) -> None:
     """Remove rotational distortion from a pullback's B-scans."""
     from endosight.runs import oct
 
-    announce(oct.stabilize(oct.Scan(scan, raw, positions), out, settings, reference, force), out)
+    announce(oct.stabilize(oct.Scan(scan, raw, positions, topic), out, settings, reference, force), out)
 
 
 @with_settings
@@ -41,12 +42,13 @@ def calibrate(
     settings: ScanSettings,
     positions: Positions = None,
     raw: Raw = "",
+    topic: Topic = "",
     force: Force = False,
 ) -> None:
     """Make a catheter's sheath reference from an internal pullback beside a flat ruler."""
     from endosight.runs import oct
 
-    reference = oct.calibrate(oct.Scan(scan, raw, positions), out, settings, force)
+    reference = oct.calibrate(oct.Scan(scan, raw, positions, topic), out, settings, force)
     index = "position" if reference.has_positions else "frame"
     typer.echo(f"Wrote {len(reference.patterns)} frames of sheath to {out}, indexed by {index}")
 
@@ -59,12 +61,15 @@ def evaluate(
     truth: Annotated[Path | None, typer.Option(help="The true angles, in the form of angles.npy.")] = None,
     out: Annotated[Path | None, typer.Option("--output", "-o", help="A folder to write a report to.")] = None,
     raw: Raw = "",
+    topic: Topic = "",
     force: Force = False,
 ) -> None:
     """Measure how steady a scan is, before and after stabilization."""
     from endosight.runs import oct_evaluation
 
-    summary = oct_evaluation.evaluate(oct_evaluation.Scan(scan, raw), result, truth, out, settings, force)
+    summary = oct_evaluation.evaluate(
+        oct_evaluation.Scan(scan, raw, topic=topic), result, truth, out, settings, force
+    )
     typer.echo(f"{'':24}{'before':>12}{'after':>12}")
     for name, before in summary["before"].items():
         typer.echo(f"{name:24}{before:12.2f}{summary['after'][name]:12.2f}")

@@ -14,7 +14,10 @@ Out = Annotated[Path, typer.Option("--output", "-o", help="The folder to write t
 OutFile = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing result.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-Recording = Annotated[Path, typer.Argument(help="A video, a TIFF or NumPy stack, or a folder of frames.")]
+Recording = Annotated[
+    Path, typer.Argument(help="A video, a TIFF or NumPy stack, a folder of frames, or a bag.")
+]
+Topic = Annotated[str, typer.Option(help="The images to take from a bag that has several.")]
 
 Command = Callable[..., None]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from endosight.cli.options import Force, Out, OutFile, Recording, with_settings
+from endosight.cli.options import Force, Out, OutFile, Recording, Topic, with_settings
 from endosight.cli.outcome import announce
 from endosight.errors import blaming
 from endosight.localization.settings import LocalizationSettings, MapSettings, Organ
@@ -38,9 +38,11 @@ def build_map(
 def localize(
     video: Recording,
     map_file: Annotated[Path, typer.Option("--map", help="The result of `endosight map build`.")],
-    camera: Annotated[Path, typer.Option(help="The scope's calibration, as ROS camera YAML.")],
     out: Out,
     settings: LocalizationSettings,
+    camera: Annotated[
+        Path | None, typer.Option(help="The scope's calibration, as YAML. A bag has its own.")
+    ] = None,
     start: Annotated[
         Path | None, typer.Option(help="A TUM file whose first line hints at the first frame's pose.")
     ] = None,
@@ -50,6 +52,7 @@ def localize(
     rate_hz: Annotated[
         float, typer.Option(min=1, max=1000, help="The frame rate of a stack or folder.")
     ] = 25,
+    topic: Topic = "",
     force: Force = False,
 ) -> None:
     """Find and track an endoscope in the patient's map."""
@@ -64,6 +67,7 @@ def localize(
         start_file=start,
         insertion_file=insertion,
         rate_hz=rate_hz,
+        topic=topic,
         force=force,
     )
     announce(summary, out)
@@ -89,22 +93,25 @@ def evaluate_trajectory(
 
 
 @with_settings
-def mosaic(video: Recording, out: Out, settings: MosaicSettings, force: Force = False) -> None:
+def mosaic(
+    video: Recording, out: Out, settings: MosaicSettings, topic: Topic = "", force: Force = False
+) -> None:
     """Join a microscope's video into one picture."""
     from endosight.runs.mosaic import build_mosaic
 
-    announce(build_mosaic(video, out, settings, force), out)
+    announce(build_mosaic(video, out, settings, force, topic), out)
 
 
 def evaluate_mosaic(
     video: Recording,
     results: Annotated[list[Path], typer.Argument(help="Result folders. Each is tested against the first.")],
     truth: Annotated[Path | None, typer.Option(help="A folder with the true transforms.csv.")] = None,
+    topic: Topic = "",
 ) -> None:
     """Measure the 5-frame SSIM of mosaics, and their placement error if the truth is known."""
     from endosight.runs.mosaic_evaluation import evaluate
 
-    for result, figures in zip(results, evaluate(video, results, truth), strict=True):
+    for result, figures in zip(results, evaluate(video, results, truth, topic), strict=True):
         typer.echo(
             "\n".join([str(result), *(f"  {name:22}{value:12.4g}" for name, value in figures.items())])
         )

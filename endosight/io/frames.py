@@ -1,29 +1,31 @@
-"""Frames from a video, a stack, a DICOM file or a folder of pictures. They stream from disk."""
+"""Frames from a video, a stack, a DICOM file, a folder of pictures or a bag. They stream from disk."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import cv2
-import numpy as np
 from natsort import natsorted, ns
 
 from endosight.arrays import Array
-from endosight.errors import InputError, reading
+from endosight.errors import InputError, blaming, reading
+from endosight.images import decode_picture
 from endosight.io import stacks
+from endosight.io.bags import Bag, is_bag
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"}
 RAW_SUFFIXES = {".raw", ".bin", ".dat"}
 DEFAULT_RATE_HZ = 25.0
 FRAMES_AHEAD = 3
 
+Item = TypeVar("Item")
+
 
 @dataclass(frozen=True)
 class Frames:
-    """Grey or BGR frames, each with its time in seconds from the first. They can be read once."""
+    """Grey or BGR frames, each with its stamp, or its seconds from the first. They can be read once."""
 
     stamped: Iterator[tuple[Array, float]]
     count: int | None
@@ -31,22 +33,44 @@ class Frames:
     """The OCT settings that the file states."""
     positions_m: Array | None = None
     """Each frame's place along the pullback, if the file states it."""
+    note: str = ""
+    bag: Bag | None = None
+    topic: str = ""
 
     def __iter__(self) -> Iterator[tuple[Array, float]]:
-        """Decode frames on another core while the ones before are in use."""
-        with ThreadPoolExecutor(1) as pool:
-            ahead = deque(pool.submit(next, self.stamped, None) for _ in range(FRAMES_AHEAD))
-            while (item := ahead.popleft().result()) is not None:
-                ahead.append(pool.submit(next, self.stamped, None))
-                yield item
+        return ahead(self.stamped)
 
 
-def open_frames(path: Path, rate_hz: float = DEFAULT_RATE_HZ, raw: str = "") -> Frames:
-    """Open a recording. `rate_hz` times the frames of all but a video, and `raw` is as in `read_raw`."""
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make the next items on another core while the ones before are in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = deque(pool.submit(lambda: next(items, None)) for _ in range(FRAMES_AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(lambda: next(items, None)))
+            yield item
+
+
+def open_frames(
+    path: Path, rate_hz: float = DEFAULT_RATE_HZ, raw: str = "", topic: str = "", usual_topic: str = ""
+) -> Frames:
+    """Open a recording.
+
+    Args:
+        path: A file or a folder.
+        rate_hz: Times the frames of all but a video or a bag.
+        raw: As in `read_raw`.
+        topic: A bag's images.
+        usual_topic: Those that are taken from a bag with several, if there is no `topic`.
+    """
 
     def timed(frames: Iterable[Array], count: int, **stated: Any) -> Frames:
         return Frames(((frame, index / rate_hz) for index, frame in enumerate(frames)), count, **stated)
 
+    if is_bag(path):
+        topic = (bag := Bag(path)).image_topic(topic, usual_topic)
+        return Frames(bag.frames(topic), bag.topics[topic].messages, note=bag.note, bag=bag, topic=topic)
+    if topic:
+        raise InputError(f"{path}: not a bag, so it has no topics")
     suffix = path.suffix.lower()
     if raw:
         return timed(*stacks.read_raw(path, raw))
@@ -71,11 +95,8 @@ def open_frames(path: Path, rate_hz: float = DEFAULT_RATE_HZ, raw: str = "") -> 
 
 def read_picture(path: Path) -> Array:
     """A grey or BGR picture at its own bit depth, without alpha."""
-    with reading(path, "picture", cv2.error):
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    if picture is None:
-        raise InputError(f"{path}: not a readable picture")
-    return picture
+    with reading(path, "picture"), blaming(path):
+        return decode_picture(path.read_bytes())
 
 
 def _is_dicom(path: Path) -> bool:

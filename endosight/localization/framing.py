@@ -16,17 +16,14 @@ class Framing:
     """Learns one camera's field from its frames."""
 
     def __init__(self, camera: Camera) -> None:
-        self._camera, self._field_stop = camera, FieldStop()
+        self.camera, self._field_stop = camera, FieldStop()
         self._view: View | None = None
         self._fitted_level = 1.0
 
     def sight(self, frame: Array) -> Sight | None:
         """The standard view of a grey or BGR frame. None if too little of it is lit."""
-        frame, camera = as_bgr8(frame), self._camera
-        height, width = frame.shape[:2]
-        if abs(width * camera.height / (height * camera.width) - 1) > ASPECT_TOLERANCE:
-            shapes = f"{width} x {height}, but the calibration is for {camera.width} x {camera.height}"
-            raise InputError(f"the frame is {shapes}")
+        frame, camera = as_bgr8(frame), self.camera
+        require_same_aspect(frame, camera)
         field = self._field_stop.update(frame)
         if field.mean() < 255 * MIN_FIELD_SHARE:
             return None
@@ -37,3 +34,12 @@ class Framing:
         if mask.mean() < 255 * MIN_FIELD_SHARE:
             return None
         return Sight(self._view.resample(frame), mask, self._view.half_angle_rad)
+
+
+def require_same_aspect(frame: Array, camera: Camera) -> None:
+    """A calibration serves frames of any size, but not cropped ones."""
+    height, width = frame.shape[:2]
+    if abs(width * camera.height / (height * camera.width) - 1) > ASPECT_TOLERANCE:
+        raise InputError(
+            f"the frame is {width} x {height}, but the calibration is for {camera.width} x {camera.height}"
+        )

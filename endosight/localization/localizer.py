@@ -82,6 +82,7 @@ class Localizer:
     def reset(self) -> None:
         """Forget the pose, and search the whole map."""
         self._method.restart(None)
+        self._framing = self._framing and Framing(self._framing.camera)
         self._stamp_s: float | None = None
         self._has_tracked = False
 

@@ -6,6 +6,7 @@ import numpy as np
 from endosight.arrays import Array
 from endosight.kernels import kernel
 from endosight.localization.lumen_map import LumenMap
+from endosight.poses import transformed
 
 MAX_RANGE_M = 0.3
 
@@ -23,7 +24,7 @@ def cast(lumen: LumenMap, ct_from_camera: Array, rays: Array) -> Array:
 
 def hit_points(ct_from_camera: Array, rays: Array, range_m: Array) -> Array:
     """The points (n, 3) in the CT frame at these ranges along camera rays."""
-    return ct_from_camera[:3, 3] + rays * range_m[:, None] @ ct_from_camera[:3, :3].T
+    return transformed(ct_from_camera, rays * range_m[:, None])
 
 
 def virtual_view(lumen: LumenMap, ct_from_camera: Array, rays: Array) -> Array:

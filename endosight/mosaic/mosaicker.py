@@ -54,6 +54,12 @@ class Mosaicker:
         self._engine = (
             Search(self.settings) if self.settings.method == "default" else features_for(self.settings)
         )
+        self.clear()
+        if self.settings.resume:
+            self._resume(SavedMosaic.load(Path(self.settings.resume)))
+
+    def clear(self) -> None:
+        """Start an empty mosaic."""
         self._masker, self._album = Masker(), Album()
         self._placer: Placer | None = None
         self._shape: tuple[int, ...] = ()
@@ -64,8 +70,6 @@ class Mosaicker:
         self._bounded: tuple[Layout, int] | None = None
         self.bounds = np.array([[0, 0], [1, 1]])
         """Of the piece that is in view: the first pixel (x, y), and the one past the last."""
-        if self.settings.resume:
-            self._resume(SavedMosaic.load(Path(self.settings.resume)))
 
     def process(self, frame: Array, stamp_s: float) -> Placement:
         """Place one grey or BGR frame."""
@@ -124,10 +128,13 @@ class Mosaicker:
         return sorted(sheets, key=lambda sheet: -np.ptp(sheet.bounds, axis=0).prod())
 
     def poses_on(self, sheet: Sheet) -> Iterator[Array | None]:
-        """Each frame's homography to the sheet's piece, or None if it does not lie there."""
-        for node, *cells in np.array(self._places).reshape(-1, 10):
-            is_on = node >= 0 and sheet.layout.pieces[int(node)] == sheet.piece
-            yield sheet.pose(Anchored(int(node), np.reshape(cells, (3, 3)))) if is_on else None
+        """The homography to the sheet's piece of each frame so far, or None if it does not lie there."""
+        return (
+            sheet.pose(Anchored(int(node), np.reshape(cells, (3, 3))))
+            if node >= 0 and sheet.layout.pieces[int(node)] == sheet.piece
+            else None
+            for node, *cells in np.array(self._places).reshape(-1, 10)
+        )
 
     def state(self) -> SavedMosaic | None:
         """What a later run needs to go on. Only the default method has it."""

@@ -1,5 +1,6 @@
 """Storing a mosaic."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,29 +10,33 @@ from endosight.errors import InputError
 from endosight.io import mosaics
 from endosight.io.output import write_picture
 from endosight.mosaic.mosaicker import Mosaicker
-from endosight.mosaic.sheet import Sheet
 
 FILES = (*mosaics.FILES, "other_pieces.png", "mosaic.state")
 
 
-def paint_all(mosaicker: Mosaicker) -> list[tuple[Sheet, Array]]:
-    """Each piece with its picture, the largest first."""
-    if not (sheets := mosaicker.sheets()):
-        raise InputError(f"no frame was placed: {mosaicker.last_rejection}")
-    return [(sheet, sheet.picture()) for sheet in sheets]
+class Snapshot:
+    """A mosaic as it stands. Another thread may paint and save it while the mosaicker goes on."""
 
+    def __init__(self, mosaicker: Mosaicker) -> None:
+        self.sheets = mosaicker.sheets()
+        """The pieces, the largest first."""
+        if not self.sheets:
+            raise InputError(f"no frame was placed: {mosaicker.last_rejection}")
+        self._poses, self._state = mosaicker.poses_on(self.sheets[0]), mosaicker.state()
 
-def save_mosaic(folder: Path, mosaicker: Mosaicker, painted: list[tuple[Sheet, Array]]) -> None:
-    """Write `FILES`. Nothing tells where the other pieces lie, so their frames count as rejected."""
-    (main, picture), *others = painted
-    mosaics.write_mosaic(
-        folder,
-        picture,
-        (None if pose is None else main.picture_from_mosaic @ pose for pose in mosaicker.poses_on(main)),
-    )
-    if others:
-        width = max(other.shape[1] for _, other in others)
-        stack = [np.pad(other, ((0, 16), (0, width - other.shape[1]), (0, 0))) for _, other in others]
-        write_picture(folder / "other_pieces.png", np.vstack(stack))
-    if state := mosaicker.state():
-        state.save(folder / "mosaic.state")
+    @cached_property
+    def pictures(self) -> list[Array]:
+        """Of each piece."""
+        return [sheet.picture() for sheet in self.sheets]
+
+    def save(self, folder: Path) -> None:
+        """Write `FILES`, once. Nothing tells where other pieces lie, so their frames count as rejected."""
+        picture_from_mosaic, (picture, *others) = self.sheets[0].picture_from_mosaic, self.pictures
+        poses = (None if pose is None else picture_from_mosaic @ pose for pose in self._poses)
+        mosaics.write_mosaic(folder, picture, poses)
+        if others:
+            width = max(other.shape[1] for other in others)
+            stack = [np.pad(other, ((0, 16), (0, width - other.shape[1]), (0, 0))) for other in others]
+            write_picture(folder / "other_pieces.png", np.vstack(stack))
+        if self._state:
+            self._state.save(folder / "mosaic.state")

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from endosight.arrays import Array
-from endosight.layers import trained
+from endosight.layers import WEIGHTS, trained
 
-WEIGHTS = Path(__file__).parents[1] / "weights" / "nurd.safetensors"
 OUTPUT_LINES = 8.0
 """The shift that a unit of output stands for."""
 
@@ -56,9 +55,9 @@ class NurdNet(nn.Module):
             return OUTPUT_LINES * self.merge(torch.stack(branches, 1))[:, 0]
 
     @classmethod
-    def load(cls, path: Path = WEIGHTS) -> "NurdNet":
-        """A trained network, ready to use."""
-        return trained(cls(), path).eval()
+    def load(cls, weights: str = "") -> "NurdNet":
+        """With the weights in this file, or else the shipped ones."""
+        return trained(cls(), Path(weights or WEIGHTS / "nurd.safetensors")).eval()
 
     @torch.inference_mode()
     def shift(self, correlation: Array) -> Array:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -31,14 +30,17 @@ class Warp:
     """One frame's correction. Unless `state` is tracking, it only holds the last known rotation."""
 
     stamp_s: float
+    position_m: float
+    """Along the pullback; NaN if unknown."""
     state: State
     reason: str
     angles_rad: Array
     """The angle at which each raw A-line was taken. It rises along the frame, and is not wrapped."""
     confidence: Array
     """Per A-line, the chance that it lies within 2 degrees of its place in the frames before."""
+    raw: Array
     image: Array
-    """The stabilized polar scan, in the input's type."""
+    """The polar scan before and after, in the input's type."""
 
     @property
     def anchored(self) -> bool:
@@ -65,7 +67,7 @@ class Stabilizer:
         self._method: Method | None = None
         self._image: Array | None = None
         self._end = 0.0
-        self._frames = self._misses = 0
+        self._station, self._misses = Station(-1, math.nan), 0
 
     def process(self, frame: Array, stamp_s: float, position_m: float = math.nan) -> Warp:
         """Stabilize a grey or BGR frame, taken at this position of the pullback."""
@@ -80,7 +82,7 @@ class Stabilizer:
         binned = bin_scan(scan)
         if blind := bins_within(self.unwrapper.blind_share(scan)):
             binned[:, :blind] = binned[:, :blind].mean(axis=0)
-        station, self._frames = Station(self._frames, position_m), self._frames + 1
+        self._station = station = Station(self._station.frame + 1, position_m)
 
         if not has_signal(binned):
             return self._hold(scan, stamp_s, "the frame is blank")
@@ -123,7 +125,10 @@ class Stabilizer:
         # A turn that falls short of 360 degrees misses the sector where the previous turn just ended.
         self._image = place(scan, positions, scan if self._image is None else self._image)
         confidence = estimate.confidence[np.arange(lines) * LINES // lines].astype(np.float32)
-        return Warp(stamp_s, state, reason, positions * (2 * np.pi / lines), confidence, self._image)
+        angles_rad = positions * (2 * np.pi / lines)
+        return Warp(
+            stamp_s, self._station.position_m, state, reason, angles_rad, confidence, scan, self._image
+        )
 
 
 def _nurd_estimator(settings: OctSettings) -> Callable[[Array], Array] | None:
@@ -134,6 +139,6 @@ def _nurd_estimator(settings: OctSettings) -> Callable[[Array], Array] | None:
         from endosight.oct.graph_search import best_shift
 
         return best_shift
-    from endosight.oct.nurd_net import WEIGHTS, NurdNet
+    from endosight.oct.nurd_net import NurdNet
 
-    return NurdNet.load(Path(settings.weights or WEIGHTS)).shift
+    return NurdNet.load(settings.weights).shift

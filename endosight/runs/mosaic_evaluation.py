@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,16 @@ from endosight.mosaic.evaluation import GAP_FRAMES, five_frame_ssim, wilcoxon_p
 COUNTS = ("mean_keypoints", "mean_matches", "mean_invalid_matches")
 
 
-def evaluate(video: Path, results: Sequence[Path], truth: Path | None) -> Iterator[dict[str, float]]:
+def evaluate(
+    video: Path, results: Sequence[Path], truth: Path | None, topic: str = ""
+) -> Iterator[dict[str, float]]:
     """Each result's figures. `wilcoxon_p` sets its SSIM against that of the first."""
-    shape, first = next(iter(open_frames(video)))[0].shape, None
+    frames = partial(open_frames, video, topic=topic, usual_topic="microscope/image_raw")
+    shape, first = next(iter(frames()))[0].shape, None
     true = read_transforms(truth) if truth else {}
     for result in results:
         found = read_transforms(result)
-        scores = five_frame_ssim((frame for frame, _ in open_frames(video)), found)
+        scores = five_frame_ssim((frame for frame, _ in frames()), found)
         if not len(scores):
             raise InputError(f"{video}: needs more than {GAP_FRAMES} frames")
         first = scores if first is None else first

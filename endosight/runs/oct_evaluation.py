@@ -1,5 +1,6 @@
 """Compare a scan with its stabilized version, and with the truth if that is known."""
 
+import threading
 from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
@@ -27,14 +28,20 @@ REPORT_FILES = (*PICTURES, *page.FILES)
 
 
 def compare(
-    scan: Scan, stabilized: Path, settings: ScanSettings, sheath_share: float
+    scan: Scan,
+    stabilized: Path,
+    settings: ScanSettings,
+    sheath_share: float,
+    stop: threading.Event | None = None,
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The figures before and after, and pictures by their captions."""
+    """The figures before and after, and pictures by their captions; none if `stop` is set meanwhile."""
     count = (after := Scan(stabilized)).open().count
     middle = max((count or 0) // 2 - 1, 0)
     sides, shown = (Stability(sheath_share), Stability(sheath_share)), list[tuple[Array, ...]]()
     pairs = zip_longest(scan.polar(settings), after.polar(ScanSettings(layout="rows")))
     for index, pair in enumerate(progress(pairs, "Evaluating", count)):
+        if stop and stop.is_set():
+            return {}, {}
         if any(frame is None for frame in pair):
             raise InputError(f"{stabilized}: has another number of frames than {scan.path}")
         for side, frame in zip(sides, pair, strict=True):
@@ -53,9 +60,10 @@ def compare(
 
 
 def write_report(folder: Path, title: str, summary: dict[str, Any], shown: dict[str, Array]) -> None:
-    """Write `REPORT_FILES`. `shown` has at least the pictures that `compare` made."""
+    """Write `REPORT_FILES`, with the pictures that `compare` made."""
     for name, caption in PICTURES.items():
-        write_picture(folder / name, shown[caption])
+        if caption in shown:
+            write_picture(folder / name, shown[caption])
     page.write_report(folder, title, summary, shown)
 
 

@@ -8,6 +8,8 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from endosight.arrays import Array
 from endosight.errors import InputError, blaming
 from endosight.io.actuators import read_positions
@@ -16,6 +18,8 @@ from endosight.oct.layout import Unwrapper
 from endosight.oct.settings import ScanSettings
 
 Model = TypeVar("Model", bound=ScanSettings)
+CHOICES = ("mode", "method", "weights")
+"""These are no facts about the scan, so a bag does not set them."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +29,18 @@ class Scan:
     path: Path
     raw: str = ""
     positions_file: Path | None = None
+    topic: str = ""
 
     def open(self) -> Frames:
         """The frames as they were recorded."""
-        return open_frames(self.path, raw=self.raw)
+        return open_frames(self.path, raw=self.raw, topic=self.topic, usual_topic="oct/image_raw")
 
     def complete(self, settings: Model) -> Model:
         """The settings, with what the file states in place of those left at their defaults."""
         given, fields = settings.model_dump(exclude_defaults=True), type(settings).model_fields
-        stated = {name: value for name, value in self.open().facts.items() if name in fields}
+        frames = self.open()
+        facts = frames.bag.settings("oct_stabilizer") if frames.bag else frames.facts
+        stated = {name: value for name, value in facts.items() if name in fields and name not in CHOICES}
         with blaming(self.path):
             return settings.parse(stated | given)
 
@@ -41,6 +48,9 @@ class Scan:
     def positions_m(self) -> Array | None:
         """Each frame's place along the pullback, if it is known."""
         frames = self.open()
+        if self.positions_file is None and frames.bag:
+            joint = frames.bag.joint("oct_stabilizer", "pullback")
+            return np.array([*map(joint.at, frames.bag.stamps_s(frames.topic))]) if joint else None
         if self.positions_file is None:
             return frames.positions_m
         positions_m = read_positions(self.positions_file)

@@ -112,7 +112,7 @@ def _octave(noise: Array, point_m: Array, size_m: float, shift: float) -> float:
     )
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=True, nogil=True)
 def _tissue(noise: Array, points_m: Array, look: Look) -> tuple[Array, Array]:
     """The albedo (n, 3) of the wall, and the tilt (n, 3) that its fine bumps add to a normal."""
     albedo, bumps = np.empty((len(points_m), 3)), np.empty((len(points_m), 3))
@@ -135,7 +135,7 @@ def _tissue(noise: Array, points_m: Array, look: Look) -> tuple[Array, Array]:
     return albedo, look.roughness * bumps
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=True, nogil=True)
 def _reflect(albedo: Array, normals: Array, rays: Array, range_m: Array, look: Look) -> Array:
     """The radiance (n, 3) that comes back from the wall, in the camera's frame."""
     radiance, usual_m = np.empty(albedo.shape, np.float32), range_m.mean() / 2

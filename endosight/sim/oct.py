@@ -62,10 +62,36 @@ def scans(
     sheath = _sheath(np.random.default_rng([catheter, SHEATH_FRAMES]))
     outside = _ruler if scene == "ruler" else _vessel(rng, len(angles_rad), wide=scene == "wide")
     for k, angles in enumerate(angles_rad):
-        intensity = outside(0 if scene == "still" else k, angles, depth) + 10**-DYNAMIC_RANGE * 1.5
-        intensity += sheath(k if sliding_sheath else 0, angles, depth)
-        intensity *= cv2.blur(rng.standard_exponential(intensity.shape, np.float32), (2, 2))
-        yield np.clip(255 * (1 + np.log10(intensity + 1e-9) / DYNAMIC_RANGE), 0, 255).astype(np.uint8)
+        tissue = outside(0 if scene == "still" else k, angles, depth)
+        yield _speckled(rng, tissue, sheath(k if sliding_sheath else 0, angles, depth))
+
+
+class Catheter:
+    """Scans a wall of any shape. Its sheath moves with it, as in a robotic pullback."""
+
+    def __init__(self, rng: np.random.Generator, samples: int) -> None:
+        self._rng, self._depth = rng, np.linspace(0, 1, samples, dtype=np.float32)
+        self._sheath, self._plaque = _sheath(rng), waves(rng, TEXTURE_SHAPE, (6, 16, 8))
+
+    def scan(self, angles_rad: Array, wall: Array, along: float) -> Array:
+        """`wall` is each A-line's share that is lumen, and `along` the place, in the texture's own steps."""
+        below = self._depth - np.maximum(wall, SHEATH_WALLS[-1][0] + 0.01, dtype="f4")[:, None]
+        tissue = 0.45 * _tissue(self._plaque, along, angles_rad, below)
+        return _speckled(self._rng, tissue, self._sheath(0, angles_rad, self._depth))
+
+
+def _speckled(rng: np.random.Generator, outside: Array, sheath: Array) -> Array:
+    intensity = outside + 10**-DYNAMIC_RANGE * 1.5 + sheath
+    intensity *= cv2.blur(rng.standard_exponential(intensity.shape, np.float32), (2, 2))
+    return np.clip(255 * (1 + np.log10(intensity + 1e-9) / DYNAMIC_RANGE), 0, 255).astype(np.uint8)
+
+
+def _tissue(plaque: Array, along: float, angles: Array, below: Array) -> Array:
+    """The reflectivity at these depths below the wall's surface."""
+    slab, share = divmod(along, 1)
+    texture = sum(w * plaque[(int(slab) + i) % len(plaque)] for i, w in enumerate((1 - share, share)))
+    mottle = _at(np.asarray(texture, np.float32), angles, below * 120)
+    return np.clip(below * below.shape[1] / 2, 0, 1) * np.exp(0.45 * mottle - 14 * np.abs(below))
 
 
 def _sheath(rng: np.random.Generator) -> Reflector:
@@ -88,11 +114,8 @@ def _vessel(rng: np.random.Generator, frames: int, wide: bool) -> Reflector:
         # In a wide lumen, the far wall lies beyond the last sample.
         far = 0.8 * wide * np.maximum(np.cos(angles - 0.004 * k, dtype="f4"), 0)[:, None] ** 0.7
         below = depth - _at(wall[k], angles) - far
-        slab, share = divmod(k / 6, 1)
-        texture = sum(w * plaque[(int(slab) + i) % len(plaque)] for i, w in enumerate((1 - share, share)))
-        mottle = _at(np.asarray(texture, np.float32), angles, below * 120)
         media = 1 - 0.8 * np.exp(-(((below - _at(intima[k], angles)) / 0.018) ** 2))
-        tissue = np.clip(below * len(depth) / 2, 0, 1) * media * np.exp(0.45 * mottle - 14 * np.abs(below))
+        tissue = media * _tissue(plaque, k / 6, angles, below)
 
         off_wire = np.abs(np.angle(np.exp(1j * (angles - wire_rad[k]))))[:, None].astype(np.float32)
         behind_wire = np.clip((0.13 - off_wire) * 40, 0, 1)

@@ -8,6 +8,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from endosight.errors import InputError
+from endosight.io.messages import from_camera_info, from_image
 from endosight.sim.endoscopy import scope_camera
 from endosight_nodes import messages
 
@@ -29,9 +30,7 @@ def image(pixels, encoding, padding=0, **fields):
 
 @pytest.mark.parametrize("frame", [BGR, BGR[:, ::2], GREY, GREY.astype(np.float32)])
 def test_frames_cross_the_wire_unchanged(frame):
-    np.testing.assert_array_equal(
-        messages.from_image(over_the_wire(messages.to_image(frame, Header()))), frame
-    )
+    np.testing.assert_array_equal(from_image(over_the_wire(messages.to_image(frame, Header()))), frame)
 
 
 @pytest.mark.parametrize(
@@ -44,13 +43,13 @@ def test_frames_cross_the_wire_unchanged(frame):
     ],
 )
 def test_other_drivers_images_decode(message, frame):
-    np.testing.assert_array_equal(messages.from_image(message), frame)
+    np.testing.assert_array_equal(from_image(message), frame)
 
 
 @pytest.mark.parametrize("message", [image(BGR[:5], "bgr8"), image(BGR, "jpeg"), Image(encoding="mono8")])
 def test_malformed_images_are_refused(message):
     with pytest.raises(InputError):
-        messages.from_image(message)
+        from_image(message)
 
 
 @pytest.mark.parametrize("kind", [int, np.float32])
@@ -60,5 +59,5 @@ def test_poses_of_any_number_type_cross_the_wire(kind):
 
 
 def test_calibration_crosses_the_wire():
-    found = messages.from_camera_info(over_the_wire(messages.to_camera_info(scope_camera())))
+    found = from_camera_info(over_the_wire(messages.to_camera_info(scope_camera())))
     np.testing.assert_equal(vars(found), vars(scope_camera()))

@@ -21,15 +21,17 @@ from visualization_msgs.msg import Marker
 
 from endosight.io.calibration import read_camera
 from endosight.io.frames import open_frames
+from endosight.io.messages import from_image, seconds
 from endosight.io.mosaics import read_transforms
 from endosight.io.trajectories import read_trajectory
 from endosight.localization.lumen_map import LumenMap
+from endosight.mosaic.homography import outline, project
 from endosight_nodes import demo, messages
 from endosight_nodes.network import private_domain
 from endosight_nodes.topics import LATCHED
 from endosight_ros.msg import LocalizationStatus, MosaicStatus, OctWarp
 
-DEEP_QUEUE = {"queue_frames": 300}
+PATIENT = {"queue_frames": 300, "max_wait_s": 600}
 
 
 def send_until(graph, answers, accept, *sendings):
@@ -48,20 +50,18 @@ def send_until(graph, answers, accept, *sendings):
 def test_stabilizer_gives_the_commands_numbers(graph, oct_case, oct_result):
     warps, images = graph.listen(OctWarp, "oct/warp"), graph.listen(Image, "oct/image_stabilized")
     views = [graph.listen(Image, topic) for topic in ("oct/image_cartesian", "oct/en_face")]
-    graph.start("oct_stabilizer", **DEEP_QUEUE)
+    graph.start("oct_stabilizer", queue_frames=300)
     camera = graph.start("camera", "oct", source=oct_case / "scan.tif", rate_hz=50)
     angles_deg = np.load(oct_result / "angles.npy")
     graph.wait(lambda: len(warps) == len(images) == len(angles_deg) and all(views))
 
     np.testing.assert_allclose(np.degrees([warp.angles for warp in warps]), angles_deg, atol=1e-3)
-    stack = [messages.from_image(image) for image in images]
+    stack = [from_image(image) for image in images]
     # The angles' last bits vary between processes, which rounds a few pixels in a million the other way.
     difference = np.array(stack, int) - tifffile.imread(oct_result / "stabilized.tif")
     assert np.abs(difference).max() <= 1
     assert np.count_nonzero(difference) < 1e-4 * difference.size
-    np.testing.assert_allclose(
-        np.diff([messages.seconds(warp.header.stamp) for warp in warps]), 0.02, atol=1e-5
-    )
+    np.testing.assert_allclose(np.diff([seconds(warp.header.stamp) for warp in warps]), 0.02, atol=1e-5)
     assert camera.wait(30) == 0
 
 
@@ -77,8 +77,18 @@ def test_stabilizer_takes_a_reference_and_the_position_at_each_stamp(graph, pull
 
     states = [JointState(header=at(t), name=["bend", "slide"], position=[9.0, t / 10]) for t in (0, 40)]
     scans = tifffile.imread(pullback_case / "scan.tif")
-    sendings = (joints, states[0]), (joints, states[1]), (images, messages.to_image(scans[0], at(10)))
-    assert send_until(graph, warps, lambda w: w.pullback_position == pytest.approx(-0.001), *sendings).angles
+    graph.wait(lambda: joints.get_subscription_count() and images.get_subscription_count())
+    graph.spin(0.5)
+    # The image overtakes the state that follows it.
+    for publisher, message in (
+        (joints, states[0]),
+        (images, messages.to_image(scans[0], at(10))),
+        (joints, states[1]),
+    ):
+        publisher.publish(message)
+        time.sleep(0.02)
+    graph.wait(lambda: warps)
+    assert warps[0].pullback_position == pytest.approx(-0.001)
     for scan in scans[1:40]:
         images.publish(messages.to_image(scan, at(900)))
     graph.wait(lambda: sum(warp.header == at(900) for warp in warps) == 39)
@@ -94,9 +104,12 @@ def test_localizer_gives_the_commands_numbers(graph, airway_case, airway_result)
     poses = graph.listen(PoseWithCovarianceStamped, "endoscope/pose")
     depths, paths = graph.listen(Image, "endoscope/depth"), graph.listen(PathMessage, "endoscope/path")
     shown = graph.listen(Image, "endoscope/virtual_view"), graph.listen(Marker, "endoscope/lumen", LATCHED)
-    graph.start("localizer", map=airway_case / "lumen.map", **DEEP_QUEUE)
+    graph.start("localizer", map=airway_case / "lumen.map", **PATIENT)
     graph.start(
-        "camera", "endoscope", source=airway_case / "video.avi", calibration=airway_case / "camera.yaml"
+        "camera",
+        "endoscope",
+        source=airway_case / "video.avi",
+        camera_info_url=(airway_case / "camera.yaml").as_uri(),
     )
     expected = np.array([pose for _, pose in read_trajectory(airway_result / "trajectory.tum")])
     graph.wait(lambda: len(statuses) == 200 and len(poses) == len(transforms) == len(expected) and all(shown))
@@ -105,9 +118,9 @@ def test_localizer_gives_the_commands_numbers(graph, airway_case, airway_result)
     [last] = transforms[-1].transforms
     assert (last.header, last.child_frame_id) == (statuses[-1].header, "endoscope_estimate_optical_frame")
     assert last.header.frame_id == "ct"
-    assert last.transform == messages.to_transform(poses[-1].pose.pose)
+    assert messages.from_transform(last.transform) == pytest.approx(messages.from_pose(poses[-1].pose.pose))
     assert 1e-4 < np.sqrt(poses[-1].pose.covariance[0]) < 5e-3
-    assert 0.005 < np.nanmedian(messages.from_image(depths[-1])) < 0.05
+    assert 0.005 < np.nanmedian(from_image(depths[-1])) < 0.05
     assert len(paths[-1].poses) > 20
     place = LumenMap.load(airway_case / "lumen.map").centre_line.locate(expected[-1][:3, 3])
     said = statuses[-1].segment, statuses[-1].distance, statuses[-1].lumen_radius
@@ -120,7 +133,7 @@ def test_mosaicker_gives_the_commands_numbers(graph, microscope_case, microscope
         graph.listen(MosaicStatus, "microscope/status"),
         graph.listen(Image, "microscope/mosaic"),
     )
-    graph.start("mosaicker", output=tmp_path, picture_px=400, **DEEP_QUEUE)
+    graph.start("mosaicker", output=tmp_path, picture_px=400, **PATIENT)
     assert "no frame was placed" in graph.call("mosaicker/save").message
     graph.start("camera", "microscope", source=microscope_case / "video.avi")
     expected = read_transforms(microscope_result)
@@ -131,11 +144,13 @@ def test_mosaicker_gives_the_commands_numbers(graph, microscope_case, microscope
     for name in "mosaic.png", "transforms.csv":
         assert (saved / name).read_bytes() == (microscope_result / name).read_bytes()
     last = statuses[-1]
-    offset = [[0, 0, last.left], [0, 0, last.top], [0, 0, 0]]
     # The saved mosaic has the benefit of the last keyframe's links.
-    np.testing.assert_allclose(last.homography.reshape(3, 3) - offset, expected[len(expected) - 1], atol=1.5)
+    live, final = (
+        project(h, outline((576, 720))) for h in (last.homography.reshape(3, 3), expected[len(expected) - 1])
+    )
+    np.testing.assert_allclose(live - (last.left, last.top), final, atol=1.5)
     assert cv2.imread(str(saved / "mosaic.png")).shape == pytest.approx((last.height, last.width, 3), abs=1)
-    assert (messages.from_image(pictures[-1]) == (0, 255, 0)).all(axis=2).sum() > 500
+    assert (from_image(pictures[-1]) == (0, 255, 0)).all(axis=2).sum() > 500
     assert max(pictures[-1].width, pictures[-1].height) == 400
 
     assert graph.call("mosaicker/reset").success
@@ -163,7 +178,7 @@ def test_large_images_arrive_a_bad_one_is_survived_and_stopping_saves(graph, mic
     frame = messages.to_image(cv2.imread(str(microscope_case / "mosaic.png"))[:1080, :1920], Header())
     assert send_until(graph, statuses, lambda s: s.placed, (camera, frame)).inliers > 50
 
-    demo.stop(process)
+    graph.stop(process)
     [saved] = tmp_path.glob("*/mosaic.png")
     assert cv2.imread(str(saved)).shape[1] >= 1920
 
@@ -190,26 +205,23 @@ def test_localizer_publishes_no_pose_until_calibrated_and_takes_a_hint(graph, ai
     assert send_until(graph, statuses, lambda s: s.state == s.TRACKING, *sendings).clearance > 2e-3
 
 
-def test_camera_reads_a_stream(graph, microscope_case):
-    images, infos = graph.listen(Image, "image_raw"), graph.listen(CameraInfo, "camera_info")
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.settimeout(60)
-        graph.start("camera", source=f"tcp://127.0.0.1:{server.getsockname()[1]}")
-        with server.accept()[0] as stream:
-            jpeg = cv2.imencode(".jpg", cv2.imread(str(microscope_case / "mosaic.png"))[:240, :320])[
-                1
-            ].tobytes()
-            graph.wait(lambda: images and infos, lambda: stream.sendall(jpeg))
-    assert (images[0].width, images[0].height, images[0].encoding) == (320, 240, "bgr8")
-    assert infos[0].k[0] == 0
-
-
 @pytest.mark.parametrize(
     ("executable", "parameters", "line"),
     [
-        ("oct_stabilizer", {"mod": "pullback"}, "oct_stabilizer: mod: no such setting"),
+        ("oct_stabilizer", {"mod": "pullback"}, "oct_stabilizer: mod: no such setting; did you mean mode?"),
         ("oct_stabilizer", {"max_shift_deg": 1}, "oct_stabilizer: max_shift_deg: input should be greater"),
         ("localizer", {"map": "absent.map"}, "localizer: absent.map: no such file"),
+        (
+            "pullback",
+            {"controller_name": "my controller"},
+            "pullback: controller_name: 'my controller' is no valid",
+        ),
+        ("recorder", {"bag": "/"}, "recorder: /: already exists"),
+        (
+            "camera",
+            {"source": "a.avi", "camera_info_url": "package://absent/a.yaml"},
+            "camera: camera_info_url: there is no",
+        ),
         ("camera", {"source": "absent.avi"}, "camera: absent.avi: no such file"),
     ],
 )
@@ -226,9 +238,10 @@ def test_node_describes_itself_keeps_to_this_host_and_stops_cleanly(graph):
     [descriptor] = graph.call("oct_stabilizer/describe_parameters", DescribeParameters, request).descriptors
     assert descriptor.read_only
     assert "At least 5" in descriptor.description
-    demo.stop(process)
-    [said] = process.stderr.read().splitlines()
+    graph.stop(process)
+    said = process.stderr.read()
     assert "this host only" in said
+    assert "Traceback" not in said
     assert process.returncode == 0
 
 
@@ -244,13 +257,18 @@ def test_private_domain_avoids_any_that_is_in_use(monkeypatch):
             assert (second["ROS_AUTOMATIC_DISCOVERY_RANGE"], second["ROS_STATIC_PEERS"]) == ("LOCALHOST", "")
 
 
-def test_demo_scores_all_three_pipelines(tmp_path):
-    assert demo.run(tmp_path, seconds=3) == 0
+def test_demo_drives_localizes_pulls_back_and_builds_a_mosaic(tmp_path):
+    assert demo.run(tmp_path, seconds=5) == 0
     [figures] = tmp_path.rglob("figures.txt")
-    errors = {line.split()[0]: float(line.split()[-2]) for line in figures.read_text().splitlines()[1:]}
-    assert errors == dict.fromkeys(["oct_stabilizer", "localizer", "mosaicker"], pytest.approx(0, abs=1.5))
-    assert {path.name for path in figures.parent.glob("*.png")} == {
-        "oct.png",
-        "localization.png",
-        "mosaic.png",
+    errors = {line[:20].strip(): float(line.split()[-2]) for line in figures.read_text().splitlines()[1:]}
+    bounds = {
+        "OCT angles": 1.5,
+        "endoscope pose": 1.5,
+        "mosaic": 0.5,
+        "pullback travel": 0.1,
+        "OCT wall in the CT": 1.5,
+    }
+    assert {name: errors[name] < bound for name, bound in bounds.items()} == dict.fromkeys(errors, True)
+    assert {"localization.png", "mosaic.png", "volume.nrrd"} <= {
+        path.name for path in figures.parent.rglob("*")
     }

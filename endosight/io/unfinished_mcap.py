@@ -1,0 +1,62 @@
+"""An MCAP file whose writer was killed, made readable without changing it.
+
+The format is a chain of records, each a type byte and a 64-bit length (https://mcap.dev/spec).
+"""
+
+import io
+import struct
+from pathlib import Path
+from typing import Any
+
+MAGIC = b"\x89MCAP0\r\n"
+RECORD_HEAD = struct.Struct("<BQ")
+ENDING = RECORD_HEAD.pack(0x02, 20) + bytes(20) + MAGIC
+"""A footer that says that there is no index."""
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether this is an MCAP file that lacks its end."""
+    with path.open("rb") as file:
+        return (
+            file.read(len(MAGIC)) == MAGIC and (file.seek(-len(MAGIC), io.SEEK_END), file.read())[1] != MAGIC
+        )
+
+
+class Finished:
+    """A path for `rosbags`, which opens as the file's whole records and then `ENDING`."""
+
+    suffix = ".mcap"
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.exists, self.is_dir = path, path.exists, path.is_dir
+
+    def open(self, _: str) -> io.BufferedReader:
+        """For reading bytes."""
+        return io.BufferedReader(_WithEnding(self._path))
+
+
+class _WithEnding(io.FileIO):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._whole, size = len(MAGIC), path.stat().st_size
+        while self.seek(self._whole) + RECORD_HEAD.size <= size:
+            kind, length = RECORD_HEAD.unpack(self.read(RECORD_HEAD.size))
+            if not kind or self.tell() + length > size:  # A crash can leave zeros.
+                break
+            self._whole = self.tell() + length
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            return super().seek(self._whole + len(ENDING) + offset)
+        return super().seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        if (left := self._whole - self.tell()) > 0:
+            return super().readinto(memoryview(buffer)[:left])
+        rest = ENDING[-left:][: len(buffer)]
+        buffer[: len(rest)] = rest
+        self.seek(len(rest), io.SEEK_CUR)
+        return len(rest)
+
+    readall = io.RawIOBase.readall
