@@ -8,6 +8,8 @@ from endosight.threads import limit_threads
 limit_threads(1)  # As the command and the nodes do.
 for name in sys.argv[1:] or [
     "speed",
+    "rig",
+    "rig_endurance",
     "oct_endurance",
     "oct_comparison",
     "localization_comparison",

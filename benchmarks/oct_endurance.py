@@ -8,7 +8,6 @@ from sensor_msgs.msg import Image
 
 from endosight.evaluation import angle_error_rad
 from endosight.io.frames import open_frames
-from endosight.io.messages import seconds
 from endosight.oct.stabilizer import Stabilizer
 from endosight.sim import oct
 from endosight_nodes.topics import RESULTS
@@ -26,7 +25,7 @@ def rows() -> Iterator[list[str]]:
     yield ["Run", "Result"]
     yield [f"Node, 504 x 968, 16 bit, {CONSOLE_HZ} frames/s for {STREAM_S} s", _stream()]
     for frames in 500, 5000:
-        _, peak_mb = interfaces.command_figures(recordings.oct_scan(1024, 512, 8, frames))
+        peak_mb = interfaces.command_figures(recordings.oct_scan(1024, 512, 8, frames)).peak_mb
         yield [f"Command, 1024 x 512, {frames:,} frames", f"{peak_mb:.0f} MB at the peak"]
     yield [f"Library, robotic, {LONG_FRAMES:,} frames", _drift()]
 
@@ -39,15 +38,15 @@ def _stream() -> str:
         client.node.create_subscription(
             Image, "oct/image_stabilized", lambda data: images.append(len(data)), RESULTS, raw=True
         )
+        while not client.images.get_subscription_count():
+            client.spin_for(0.1)
         started_s = time.time() + 1
         for index in range(count):
-            while (wait_s := started_s + index / CONSOLE_HZ - time.time()) > 0:
-                client.spin(wait_s)
+            client.spin_for(started_s + index / CONSOLE_HZ - time.time())
             client.send(frames[index % len(frames)], started_s + index / CONSOLE_HZ)
         client.wait_for(count + 1, patience_s=2)
-        delays_ms = [1000 * (came_s - seconds(warp.header.stamp)) for came_s, warp in client.results]
         tracked = sum(warp.state == warp.TRACKING for _, warp in client.results)
-        median_ms, worst_ms = np.quantile(delays_ms, (0.5, 0.99))
+        median_ms, worst_ms = np.quantile(client.delays_ms(), (0.5, 0.99))
         return (
             f"{count - len(client.results)} of {count:,} frames and {tracked - len(images)} images lost; "
             f"delay {median_ms:.1f} ms, 99 % under {worst_ms:.0f} ms; {client.peak_mb:.0f} MB"

@@ -16,7 +16,7 @@
     queue_frames: 64
     # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At
     # least 0, at most 600.
-    max_wait_s: 0.2
+    max_wait_s: 0.4
     # The patient's map, from `endosight map build`. Required.
     map: ""
     # A TUM file whose first line hints at the first frame's pose, as `endoscope/initial_pose` does.

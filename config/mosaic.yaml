@@ -1,8 +1,8 @@
 # The defaults, made by `make reference`. Edit a copy.
 /**/mosaicker:
   ros__parameters:
-    # Which method runs; paper is NeuroGlue as published, and the rest are what it was compared with. One
-    # of: default, paper, detector_knn, sift, orb, brisk.
+    # Which method runs; paper follows NeuroGlue, and the rest are what it was compared with. One of:
+    # default, paper, detector_knn, sift, orb, brisk.
     method: "default"
     # What RANSAC fits between two frames, in every method but the default. One of: affine, homography.
     transform: "affine"
@@ -24,7 +24,7 @@
     queue_frames: 64
     # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At
     # least 0, at most 600.
-    max_wait_s: 0.2
+    max_wait_s: 0.4
     # Where `~/save` makes a new folder for each mosaic. An unsaved one goes there when the node ends.
     output: "."
     # The longest side of the live picture. At least 64, at most 4096.

@@ -124,15 +124,15 @@
     queue_frames: 64
     # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At
     # least 0, at most 600.
-    max_wait_s: 0.2
+    max_wait_s: 0.4
     # The patient's map, from `endosight map build`. Required.
     map: ""
     # A TUM file whose first line hints at the first frame's pose, as `endoscope/initial_pose` does.
     start: ""
 /**/mosaicker:
   ros__parameters:
-    # Which method runs; paper is NeuroGlue as published, and the rest are what it was compared with. One
-    # of: default, paper, detector_knn, sift, orb, brisk.
+    # Which method runs; paper follows NeuroGlue, and the rest are what it was compared with. One of:
+    # default, paper, detector_knn, sift, orb, brisk.
     method: "default"
     # What RANSAC fits between two frames, in every method but the default. One of: affine, homography.
     transform: "affine"
@@ -154,7 +154,7 @@
     queue_frames: 64
     # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At
     # least 0, at most 600.
-    max_wait_s: 0.2
+    max_wait_s: 0.4
     # Where `~/save` makes a new folder for each mosaic. An unsaved one goes there when the node ends.
     output: "."
     # The longest side of the live picture. At least 64, at most 4096.

@@ -14,8 +14,6 @@
       <!-- Room for a frame between hosts, as far as net.core.rmem_max and wmem_max allow. -->
       <sendBufferSize>8388608</sendBufferSize>
       <receiveBufferSize>8388608</receiveBufferSize>
-      <!-- On one host, a new node announces itself to this many others. The rest find it seconds later. -->
-      <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="endosight" is_default_profile="true">
@@ -25,6 +23,12 @@
         <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- Nodes that miss each other as they start would otherwise meet 3 s later. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>400000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

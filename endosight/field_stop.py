@@ -17,8 +17,6 @@ class FieldStop:
     def __init__(self) -> None:
         self._lit = np.zeros((SIDE_PX, SIDE_PX), np.float32)
         self._seen = 0
-        self.field: Array = np.zeros((SIDE_PX, SIDE_PX), np.uint8)
-        """The last result of `update`."""
 
     def update(self, frame: Array) -> Array:
         """Take a BGR frame. Returns the field as a square mask of 0 and 255 that spans the frame."""
@@ -33,5 +31,4 @@ class FieldStop:
         field = np.zeros_like(often)
         if outlines:
             cv2.fillConvexPoly(field, cv2.convexHull(max(outlines, key=cv2.contourArea)), 255)
-        self.field = cv2.erode(field, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * RIM_PX + 1,) * 2))
-        return self.field
+        return cv2.erode(field, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * RIM_PX + 1,) * 2))

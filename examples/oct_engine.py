@@ -38,6 +38,7 @@ def main() -> None:
     images = node.create_publisher(Image, "oct/image_raw", 64)
     while not images.get_subscription_count():
         time.sleep(0.1)
+    time.sleep(0.5)  # The subscriber's own side is ready a little later.
     for scan in b_scans():
         stamp = node.get_clock().now() - Duration(seconds=LATENCY_S)
         # To assign an array to Image.data is a thousand times slower than what `to_image` does.

@@ -12,16 +12,15 @@ from .settings import InputParameters
 from .task import every
 from .topics import image_choices
 
-RETRY_S = 0.002
 CALM_S = 1.0
 """How long the pipeline must keep up before images may wait again."""
 
 
 class ImageQueue:
-    """Offers each image in turn to `handle`, which returns False to be offered it again a moment later."""
+    """Offers each image in turn to `handle`."""
 
     def __init__(
-        self, node: Node, stream: str, parameters: InputParameters, handle: Callable[[Letter], bool]
+        self, node: Node, stream: str, parameters: InputParameters, handle: Callable[[Letter], None]
     ) -> None:
         self._handle, self._depth = handle, parameters.queue_frames
         self._max_wait_s = getattr(parameters, "max_wait_s", math.inf)
@@ -30,7 +29,7 @@ class ImageQueue:
         self.waiting: deque[Letter] = deque()
         self.is_open = True
         self._skipped, self._calm_s = 0, 0.0
-        self._retry = every(node, RETRY_S, self._pump)
+        self._next_turn = every(node, 1e-9, self._pump)
 
     @property
     def dropped(self) -> int:
@@ -50,11 +49,9 @@ class ImageQueue:
             self.waiting.popleft()
             self._skipped += 1
 
-        is_handled = bool(self.waiting) and self._handle(self.waiting[0])
-        if is_handled:
-            self.waiting.popleft()
         if self.waiting:
-            self._retry.timer_period_ns = 1 if is_handled else int(1e9 * RETRY_S)
-            self._retry.reset()
+            self._handle(self.waiting.popleft())
+        if self.waiting:
+            self._next_turn.reset()
         else:
-            self._retry.cancel()
+            self._next_turn.cancel()

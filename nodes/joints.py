@@ -10,7 +10,6 @@ from .inbox import Inbox
 
 MEMORY_S = 30.0
 DEPTH = 2000
-PATIENCE_S = 0.15
 
 
 class JointHistory:
@@ -20,11 +19,11 @@ class JointHistory:
         self._track = JointTrack(joint, scale, MEMORY_S)
         self._states = Inbox(node, {topic: JointState}, DEPTH) if joint else None
 
-    def is_awaited(self, stamp_s: float, waited_s: float) -> bool:
+    def is_awaited(self, stamp_s: float) -> bool:
         """Whether an image has overtaken the state that follows it. Waiting makes a run repeatable."""
         for state, _ in self._states.take() if self._states else ():
             self._track.add(seconds(state.header.stamp), state.name, state.position)
-        return waited_s < PATIENCE_S and self._track.is_about_to_reach(stamp_s)
+        return self._track.is_about_to_reach(stamp_s)
 
     def at(self, stamp_s: float) -> float:
         """The position in metres, or NaN."""

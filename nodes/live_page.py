@@ -20,7 +20,7 @@ UNITS_PER_M = 100.0
 PICTURES = {"before": "OCT before", "after": "OCT after", "endoscope": "Endoscope", "mosaic": "Mosaic"}
 PICTURE_PX = 640
 LEVEL_COLOURS = ("#2b8a3e", "#e67700", "#c92a2a", "#868e96")
-WALL_RGB, PATH_RGB, SURFACE_RGB = (222, 170, 160), (30, 100, 220), (20, 160, 90)
+WALL_RGB, PATH_RGB, SURFACE_RGB = (205, 140, 130), (30, 100, 220), (20, 160, 90)
 
 
 class _PrivateServer(viser.ViserServer):
@@ -61,7 +61,7 @@ class LivePage:
             for n in ("endoscope", "mosaic")
         }
         self._scope = server.scene.add_camera_frustum(
-            "/scope", 1.4, 1.0, scale=0.5, color=PATH_RGB, thickness=0.06, visible=False
+            "/scope", 1.4, 1.0, scale=0.4, color=PATH_RGB, thickness=0.06, visible=False
         )
 
     @property
@@ -87,7 +87,7 @@ class LivePage:
 
     def show_lumen(self, points_m: Array) -> None:
         """The wall, seen from the patient's front."""
-        self._show_points("/lumen", points_m, WALL_RGB, 0.035)
+        self._show_points("/lumen", points_m, WALL_RGB, 0.02)
         middle, size = (
             UNITS_PER_M * each
             for each in ((points_m.min(0) + points_m.max(0)) / 2, np.ptp(points_m, axis=0).max())

@@ -26,8 +26,6 @@ from .pipeline import PipelineTask, status_message
 from .settings import LocalizerParameters
 from .topics import RESULTS
 
-CALIBRATION_PATIENCE_S = 0.15
-
 
 class LocalizerTask(PipelineTask):
     """Localizes the endoscope's images in the patient's map."""
@@ -58,12 +56,11 @@ class LocalizerTask(PipelineTask):
         )
         super().__init__(node, "endoscope", parameters)
 
-    def must_wait(self, stamp_s: float, waited_s: float) -> bool:
+    def must_wait(self, stamp_s: float) -> bool:
         """For the insertion, and for the calibration, which the first images may overtake."""
         if info := self._infos.latest():
             self._calibrate(info)
-        is_early = self._info is None and waited_s < CALIBRATION_PATIENCE_S
-        return self._insertion.is_awaited(stamp_s, waited_s) or is_early
+        return self._insertion.is_awaited(stamp_s) or self._info is None
 
     def process(self, frame: Array, header: Header) -> tuple[str, str]:
         """Publish the status, and a pose only while tracking."""

@@ -55,9 +55,9 @@ class OctTask(PipelineTask):
             _publish_mounting(node, parameters)
         super().__init__(node, "oct", parameters)
 
-    def must_wait(self, stamp_s: float, waited_s: float) -> bool:
+    def must_wait(self, stamp_s: float) -> bool:
         """For the pullback's position."""
-        return self._pullback.is_awaited(stamp_s, waited_s)
+        return self._pullback.is_awaited(stamp_s)
 
     def process(self, frame: Array, header: Header) -> tuple[str, str]:
         """Publish the warp, and the rest if it can be trusted."""

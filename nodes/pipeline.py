@@ -20,6 +20,8 @@ from .inbox import Letter
 from .settings import InputParameters
 from .task import Task
 
+PATIENCE_S, POLL_S = 0.15, 0.002
+"""For what an image has overtaken."""
 NO_ARRIVAL = (
     "if its camera runs, start that with "
     "FASTRTPS_DEFAULT_PROFILES_FILE set to Endosight's config/shared_memory.xml"
@@ -49,7 +51,7 @@ class PipelineTask(Task, ABC):
     def reset(self, cause: str) -> None:
         """Start afresh. With a `cause`, the user did not ask for it, so nothing may be lost."""
 
-    def must_wait(self, stamp_s: float, waited_s: float) -> bool:
+    def must_wait(self, stamp_s: float) -> bool:
         """Whether something that this image needs is still on its way."""
         return False
 
@@ -58,17 +60,17 @@ class PipelineTask(Task, ABC):
         self.images.is_open = not self.is_stopping
         return not self.is_stopping or bool(self.images.waiting)
 
-    def _on_image(self, letter: Letter) -> bool:
-        image, started_s = letter.message, time.time()
-        if self.must_wait(seconds(image.header.stamp), started_s - letter.arrived_s):
-            return False
-        self.stamps.add(seconds(image.header.stamp))
+    def _on_image(self, letter: Letter) -> None:
+        image, stamp_s = letter.message, seconds(letter.message.header.stamp)
+        while self.must_wait(stamp_s) and 0 <= time.time() - letter.arrived_s < PATIENCE_S:
+            time.sleep(POLL_S)
+        started_s = time.time()
+        self.stamps.add(stamp_s)
         if self.stamps.has_jumped_back:
             self.node.get_logger().warning("Time jumped back, so the node starts afresh.")
             self.reset("time jumped back")
         level, message = self._outcome(image)
         self._count.count(level, message, time.time() - started_s, time.time() - letter.arrived_s)
-        return True
 
     def _outcome(self, image: Any) -> tuple[bytes, str]:
         try:

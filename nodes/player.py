@@ -22,11 +22,10 @@ from .interfaces import POSE, STATUS_TOPICS
 from .replaying import recorded_streams
 from .settings import PlayerParameters
 from .task import Script, Task
-from .topics import SETTLING_S, consumers
+from .topics import DISCOVERY_S, SETTLING_S, consumers
 
 HISTORY = QoSProfile(depth=100)
 CLOCK_S = 0.025
-DISCOVERY_S = 1.0
 LINGER_S = 0.5
 
 
@@ -111,7 +110,7 @@ class PlayerTask(Task):
                     self._clock.publish(Clock(clock=Time(nanoseconds=first_ns + played_ns).to_msg()))
                     yield 0
                 elif now_s < due_s:
-                    yield min(due_s - now_s, CLOCK_S)
+                    time.sleep(min(due_s - now_s, CLOCK_S))  # Far cheaper than a turn of the executor.
                 else:
                     break
             if topic in unstarted and stamp_s_of(data) < unstarted[topic]:

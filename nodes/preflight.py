@@ -23,9 +23,8 @@ from .inbox import Inbox
 from .pipeline import NO_ARRIVAL
 from .settings import STREAMS, PreflightParameters, RigParameters
 from .task import Script, Task
-from .topics import image_choices
+from .topics import DISCOVERY_S, image_choices
 
-DISCOVERY_S = 1.5
 Finding = tuple[str, str, list[str]]
 """A subject, what was seen of it, and what is to be fixed."""
 

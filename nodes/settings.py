@@ -101,7 +101,7 @@ class InputParameters(RigParameters):
 class VideoParameters(InputParameters):
     """For the pipelines whose newest result matters more than every result."""
 
-    max_wait_s: float = Field(0.2, ge=0, le=600)
+    max_wait_s: float = Field(0.4, ge=0, le=600)
     """Once an image has waited this long, the node takes only the newest ones until it keeps up again."""
 
 

@@ -10,6 +10,8 @@ from sensor_msgs.msg import CompressedImage, Image
 
 RESULTS = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+DISCOVERY_S = 2.0
+"""By then, a new node knows of those that were running."""
 SETTLING_S = 0.5
 """A subscriber is counted a little before its own side is ready."""
 ONLOOKERS = ("recorder", "viewer", "preflight", "_NODE_NAME_UNKNOWN_")

@@ -47,7 +47,7 @@ def read_series(folder: Path, number: int | None = None) -> Volume:
     ct_from_index = np.eye(4)
     # The step between slices is taken whole, so that a tilted gantry gives a sheared grid.
     ct_from_index[:3] = np.c_[axes_mm.T, _even_step_mm(folder, slices), slices[0].position_mm] / 1000
-    with reading(folder / slices[0].path.relative_to(folder), "slice of a whole DICOM series", RuntimeError):
+    with reading(slices[0].path, "slice of a whole DICOM series", RuntimeError):
         image = sitk.ReadImage([str(piece.path) for piece in slices], sitk.sitkInt16)
     return Volume(sitk.GetArrayFromImage(image).T, ct_from_index)
 

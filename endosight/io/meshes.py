@@ -6,11 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
-from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkLogger
-from vtkmodules.vtkFiltersCore import vtkTriangleFilter
-from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
-from vtkmodules.vtkIOLegacy import vtkDataSetReader
 
 from endosight.arrays import Array
 from endosight.errors import InputError, reading
@@ -48,6 +43,12 @@ def read_mesh(path: Path, space: str | None, unit_m: float) -> Mesh:
 
 
 def _read_vtk(path: Path) -> trimesh.Trimesh:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkCommonCore import vtkLogger
+    from vtkmodules.vtkFiltersCore import vtkTriangleFilter
+    from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
+    from vtkmodules.vtkIOLegacy import vtkDataSetReader
+
     vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
     reader, surface, triangles = vtkDataSetReader(), vtkGeometryFilter(), vtkTriangleFilter()
     reader.SetFileName(str(path))

@@ -35,28 +35,35 @@ class Finished:
         return io.BufferedReader(_WithEnding(self._path))
 
 
-class _WithEnding(io.FileIO):
+class _WithEnding(io.RawIOBase):
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._whole, size = len(MAGIC), path.stat().st_size
-        while self.seek(self._whole) + RECORD_HEAD.size <= size:
-            kind, length = RECORD_HEAD.unpack(self.read(RECORD_HEAD.size))
-            if not kind or self.tell() + length > size:  # A crash can leave zeros.
+        self._file, self._at, self._whole, size = io.FileIO(path), 0, len(MAGIC), path.stat().st_size
+        while self._file.seek(self._whole) + RECORD_HEAD.size <= size:
+            kind, length = RECORD_HEAD.unpack(self._file.read(RECORD_HEAD.size))
+            if not kind or self._file.tell() + length > size:  # A crash can leave zeros.
                 break
-            self._whole = self.tell() + length
-        self.seek(0)
+            self._whole = self._file.tell() + length
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if whence == io.SEEK_END:
-            return super().seek(self._whole + len(ENDING) + offset)
-        return super().seek(offset, whence)
+        self._at = offset + (0, self._at, self._whole + len(ENDING))[whence]
+        return self._at
 
     def readinto(self, buffer: Any) -> int:
-        if (left := self._whole - self.tell()) > 0:
-            return super().readinto(memoryview(buffer)[:left])
-        rest = ENDING[-left:][: len(buffer)]
-        buffer[: len(rest)] = rest
-        self.seek(len(rest), io.SEEK_CUR)
-        return len(rest)
+        if (left := self._whole - self._at) > 0:
+            self._file.seek(self._at)
+            count = self._file.readinto(memoryview(buffer)[:left]) or 0
+        else:
+            rest = ENDING[-left:][: len(buffer)]
+            buffer[: len(rest)], count = rest, len(rest)
+        self._at += count
+        return count
 
-    readall = io.RawIOBase.readall
+    def close(self) -> None:
+        self._file.close()
+        super().close()

@@ -44,6 +44,11 @@ class Volume:
         """The length of a voxel along each of its axes."""
         return np.linalg.norm(self.ct_from_index[:3, :3], axis=0)
 
+    @property
+    def axial_axis(self) -> int:
+        """The one of its axes that runs most nearly from foot to head."""
+        return int(np.abs(self.ct_from_index[2, :3] / self.spacing_m).argmax())
+
     def cropped(self, inside: Array) -> "Volume":
         """The bounding box of a mask that is not empty. It has a margin, of zeros past the volume's edge."""
         spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]

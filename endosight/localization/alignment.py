@@ -1,5 +1,6 @@
 """Alignment of predicted depth to the map's wall, by robust Gauss-Newton."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -57,6 +58,11 @@ class Alignment:
     """The share of the view whose range is that of the map, within the expected error."""
     surprise: float
     """The squared Mahalanobis distance from the prior."""
+
+    @property
+    def misfit(self) -> float:
+        """The lack of agreement, on a scale of logarithms."""
+        return math.log(1.001 - self.agreement)
 
 
 def align(lumen: LumenMap, points: Points, priors: Sequence[Belief], steps: int) -> list[Alignment]:

@@ -123,8 +123,9 @@ class Contest:
         if self._last:
             distance_m = np.linalg.norm(self._bank.poses[:, :3, 3] - self._last.position_m, axis=1)
             is_near = distance_m < self._reach()[0] + 10 * self._lumen.voxel_m
-        poses = self._bank.candidates(depth, count // 3, is_near)
-        poses += self._bank.candidates(depth, count - len(poses), ~is_near)
+        described = self._bank.describe(depth)
+        poses = self._bank.candidates(described, count // 3, is_near)
+        poses += self._bank.candidates(described, count - len(poses), ~is_near)
         if not poses:
             return []
 
@@ -137,7 +138,7 @@ class Contest:
         finalists: list[Belief] = []
         for fit, prior in sorted(
             zip(fits, priors, strict=True),
-            key=lambda pair: math.log(1.001 - pair[0].agreement) + self._handicap(pair[0].belief) / 2,
+            key=lambda pair: pair[0].misfit + self._handicap(pair[0].belief) / 2,
         ):
             if len(finalists) < FINALISTS // (2 if is_sure else 1) and not any(
                 self._is_near(fit.belief, other, SAME_PLACE) for other in finalists

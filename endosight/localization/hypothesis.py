@@ -82,7 +82,7 @@ class Hypothesis:
 
     def cost(self, lumen: LumenMap, fit: Alignment, insertion_m: float) -> tuple[float, float]:
         """How badly one view fits, on a scale of logarithms, and the new slack."""
-        cost = math.log(1.001 - fit.agreement) + SURPRISE_COST * min(fit.surprise, 30)
+        cost = fit.misfit + SURPRISE_COST * min(fit.surprise, 30)
         if math.isnan(insertion_m):
             return cost, math.nan
         slack_m = lumen.centre_line.locate(fit.belief.position_m).distance_m - insertion_m

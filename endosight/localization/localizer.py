@@ -14,6 +14,7 @@ from endosight.localization.centre_line import Place
 from endosight.localization.dense import DenseMethod
 from endosight.localization.depth import Depth, DepthEstimator
 from endosight.localization.framing import Framing
+from endosight.localization.hypothesis import BREATHING
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.method import Method, Percept
 from endosight.localization.odometry import Texture
@@ -23,7 +24,7 @@ from endosight.localization.shading import Shading
 from endosight.localization.virtual import probe
 from endosight.states import State
 
-HINT_DOUBT = spread(1.5e-3, np.radians(5), 0.05)
+HINT_DOUBT = spread(1.5e-3, np.radians(5), BREATHING)
 ELAPSED_RANGE_S = (1 / 60, 10)
 
 

@@ -64,8 +64,6 @@ class Motion:
 
     step: Array
     covariance: Array
-    likeness: float
-    """The correlation of the two textures."""
 
 
 def follow(before: Texture, ranges: Array, after: Texture, elapsed_s: float, guess: Array) -> Motion | None:
@@ -90,7 +88,7 @@ def follow(before: Texture, ranges: Array, after: Texture, elapsed_s: float, gue
             step -= np.linalg.solve(hessian, prior @ step + weighted @ residual)
 
     likeness = float(seen @ values / (np.linalg.norm(seen) * np.linalg.norm(values[visible]) + 1e-9))
-    return Motion(step, np.linalg.inv(hessian), likeness) if likeness >= MIN_LIKENESS else None
+    return Motion(step, np.linalg.inv(hessian)) if likeness >= MIN_LIKENESS else None
 
 
 @kernel("(f4[:, :, ::1], i8)")

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from endosight.arrays import Array
+from endosight.arrays import Array, unit
 from endosight.localization.depth import Depth
 from endosight.localization.lumen_map import LumenMap
 from endosight.localization.sightlines import sightlines
@@ -36,7 +36,7 @@ class Bank:
         turned = np.vstack([np.roll(seen.reshape(-1, RINGS, SECTORS), k, 2) for k in range(0, SECTORS, 5)])
         turned = turned.reshape(-1, len(rays)) @ blind
         self._basis = np.linalg.eigh(turned.T @ turned)[1][:, -COMPONENTS:].astype(np.float32)
-        self._views = _unit(seen.astype(np.float32) @ self._basis)
+        self._views = unit(seen.astype(np.float32) @ self._basis)
 
         tilts = Rotation.from_rotvec(
             [
@@ -50,22 +50,24 @@ class Bank:
         self._sightline_from_camera = (tilts[:, None] @ rolls).swapaxes(2, 3)
         self._rolled = (np.arange(SECTORS)[:, None] + np.arange(SECTORS)) % SECTORS
 
-    def candidates(self, depth: Depth, count: int, is_allowed: Array) -> list[Array]:
-        """The poses that look most like `depth`, best first. `is_allowed` is a mask of `poses`."""
+    def describe(self, depth: Depth) -> Array:
+        """A depth's descriptor at each tilt and roll."""
         rings = look_up(_extended(depth), depth.half_angle_rad, self._tilted_rays, cv2.BORDER_REPLICATE)
         rings = _centred(rings).reshape(-1, RINGS, SECTORS)[..., self._rolled].swapaxes(1, 2)
+        return unit(rings.reshape(-1, RINGS * SECTORS) @ self._basis)
+
+    def candidates(self, described: Array, count: int, is_allowed: Array) -> list[Array]:
+        """The poses that look most like a described depth, best first. `is_allowed` is a mask of `poses`."""
         allowed = np.flatnonzero(is_allowed)
-        likeness = _unit(rings.reshape(-1, RINGS * SECTORS) @ self._basis) @ self._views[allowed].T
-        likeness = likeness.reshape(len(rings), SECTORS, len(allowed))
+        likeness = (described @ self._views[allowed].T).reshape(len(self._tilted_rays), SECTORS, len(allowed))
         best, found = likeness.max(axis=0), []
         for _ in range(min(count, len(allowed))):
             roll, view = divmod(int(best.argmax()), len(allowed))
             pose = self.poses[allowed[view]].copy()
             pose[:3, :3] = pose[:3, :3] @ self._sightline_from_camera[likeness[:, roll, view].argmax(), roll]
             found.append(pose)
-            best[self._rolled[roll - 2, :5], max(view - 1, 0) : view + 2] -= (
-                2  # These would end at the same pose.
-            )
+            # Its neighbours would end at the same pose.
+            best[self._rolled[roll - 2, :5], max(view - 1, 0) : view + 2] -= 2
         return found
 
 
@@ -78,7 +80,3 @@ def _extended(depth: Depth) -> Array:
 
 def _centred(log_range: Array) -> Array:
     return np.clip(log_range - log_range.mean(axis=1, keepdims=True), -LOG_RANGE_LIMIT, LOG_RANGE_LIMIT)
-
-
-def _unit(rows: Array) -> Array:
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)

@@ -128,8 +128,9 @@ def ground(view: View, layout: Layout) -> tuple[int, ...]:
 def _is_shown(pixels: Array, source: View, views: list[View], layout: Layout) -> Array:
     """For each of these pixels of `source`, whether any of `views` has it in its field."""
     nodes, size = np.array([view.place.node for view in views], int), np.array(source.small.shape[1::-1])
-    offsets = np.array([view.place.node_from_frame for view in views]).reshape(-1, 3, 3)
-    source_from_view = np.linalg.inv(layout.pose(source.place)) @ layout.poses[nodes] @ offsets
+    source_from_view = np.linalg.inv(layout.pose(source.place)) @ layout.poses_of(
+        [view.place for view in views]
+    )
     is_near = np.abs(project(source_from_view, size[None] / 2)[:, 0] / size - 0.5).max(axis=1) < 1.1
     near = np.flatnonzero(is_near & (layout.pieces[nodes] == layout.pieces[source.place.node]))
     fields = np.array([views[n].coarse_field for n in near], np.uint8).reshape(-1, *source.coarse_field.shape)

@@ -60,9 +60,9 @@ class Chain:
         counts = keypoints, matches, inliers
         if inliers < MIN_INLIERS:
             return Sighting(None, "the view does not match the last one that was placed", counts=counts)
-        # The view may have moved on a little since the last frame that was placed.
         pose = self._reference_pose @ step
         step = np.linalg.solve(self._pose, pose)
+        # After a break, the view may have moved on a little since the last frame that was placed.
         if reason := bump(step, glance.detail.shape, self._settings.max_step if was_unbroken else 0.5):
             return Sighting(None, reason, counts=counts)
         return Sighting(Anchored(0, pose), "", step if was_unbroken else None, counts=counts)

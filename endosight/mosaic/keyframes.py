@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from endosight.arrays import Array
+from endosight.camera import pixel_grid
 from endosight.mosaic.flow import spread_corners
 from endosight.mosaic.homography import project
 from endosight.mosaic.layout import Anchored, Layout
@@ -14,7 +15,7 @@ from endosight.mosaic.masking import Glance
 
 CORNERS = 140
 LINK_CORNERS = 900
-PROBES = (np.stack(np.meshgrid(np.arange(12), np.arange(12)), axis=-1).reshape(-1, 2) + 0.5) / 12
+PROBES = (pixel_grid(12, 12) + 0.5) / 12
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """A keypoint detector and descriptor in the style of SuperPoint, sized for a CPU."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -58,9 +59,9 @@ class KeypointNet(nn.Module):
         heat, width = heat_map(logits), detail.shape[3]
         # A peak may straddle pixels, so its strength is the sum over them.
         mass = functional.avg_pool2d(heat, 3, 1, 1) * 9
-        highest = mass
-        for window in (SUPPRESSION_PX, 1), (1, SUPPRESSION_PX):
-            highest = functional.max_pool2d(highest, window, 1, (window[0] // 2, window[1] // 2))
+        highest = functional.pad(mass, (SUPPRESSION_PX // 2,) * 4)
+        for axis in 2, 3:  # On a CPU, max_pool2d takes 25 times as long.
+            highest = reduce(torch.maximum, highest.unfold(axis, SUPPRESSION_PX, 1).unbind(-1))
         scores, index = (mass * (mass == highest) * usable).flatten(1).topk(count)
 
         steps = torch.arange(-2, 3, device=detail.device)

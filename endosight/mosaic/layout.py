@@ -1,5 +1,6 @@
 """Where the keyframes lie. Pixels here are straightened ones of the tracking size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +28,11 @@ class Layout:
     def pose(self, place: Anchored) -> Array:
         """The homography from a frame to its piece."""
         return self.poses[place.node] @ place.node_from_frame
+
+    def poses_of(self, places: Sequence[Anchored]) -> Array:
+        """As `pose`, for many at once."""
+        offsets = np.reshape([place.node_from_frame for place in places], (-1, 3, 3))
+        return self.poses[[place.node for place in places]] @ offsets
 
     def extended(self, origin: Anchored | None) -> "Layout":
         """With one more node at `origin`, or else as the start of a new piece."""

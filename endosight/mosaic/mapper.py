@@ -15,13 +15,13 @@ MIN_LINK_OVERLAP = 0.2
 
 
 class Mapper:
-    """Runs beside the live stream, and shares nothing with it that either may change."""
+    """Runs beside the live stream. It alone changes the graph."""
 
     def __init__(self, graph: PoseGraph, search: Search, largest_area_px: float) -> None:
         self.graph, self._search, self._largest_area_px = graph, search, largest_area_px
 
     def add(self, keyframes: list[Keyframe], origin: Match | None) -> Layout:
-        """Take the last of each node's keyframes into the graph. Without an `origin`, it starts a piece."""
+        """Add the last of `keyframes`, which has one per node. Without an `origin`, it starts a piece."""
         graph, new = self.graph, keyframes[-1]
         graph.layout = layout = graph.layout.extended(origin.place if origin else None)
         shared, matches = (

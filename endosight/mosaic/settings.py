@@ -11,7 +11,7 @@ class MosaicSettings(Settings):
     """Settings of the mosaicker."""
 
     method: Literal["default", "paper", "detector_knn", "sift", "orb", "brisk"] = "default"
-    """Which method runs; paper is NeuroGlue as published, and the rest are what it was compared with."""
+    """Which method runs; paper follows NeuroGlue, and the rest are what it was compared with."""
 
     transform: Literal["affine", "homography"] = "affine"
     """What RANSAC fits between two frames, in every method but the default."""

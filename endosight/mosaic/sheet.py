@@ -69,9 +69,7 @@ class Sheet:
 
     @cached_property
     def _small_poses(self) -> Array:
-        return self.layout.poses[[view.place.node for view in self.views]] @ [
-            view.place.node_from_frame for view in self.views
-        ]
+        return self.layout.poses_of([view.place for view in self.views])
 
 
 def full_size(poses: Array, small_from_full: Array) -> Array:

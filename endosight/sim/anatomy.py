@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from endosight.arrays import Array
+from endosight.arrays import Array, unit
 from endosight.io.volumes import Volume
 from endosight.localization.settings import Organ
 from endosight.sim.noise import wander
@@ -34,10 +34,6 @@ def make_anatomy(rng: np.random.Generator, organ: Organ) -> Volume:
     return voxelize(rng, parts.hollows, parts.folds, spacing_m)
 
 
-def _unit(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
 class _Bronchi:
     """Uneven bifurcations: the wider daughter turns less, and each fork lies in a new plane."""
 
@@ -52,10 +48,10 @@ class _Bronchi:
         rng = self._rng
         length = rng.uniform(6, 10) if parent_m is None else 1.2 + 6.5 * rng.random() ** 1.3
         along = np.arange(0, length, STEP_RADII)
-        headings = _unit(heading + 0.14 * wander(rng, len(along), 5 / STEP_RADII, 3))
+        headings = unit(heading + 0.14 * wander(rng, len(along), 5 / STEP_RADII, 3))
         radius = radius_m * (1 - 0.1 * along / length + 0.05 * wander(rng, len(along), 3 / STEP_RADII)[:, 0])
         radius += ((parent_m or radius_m) - radius_m) * np.exp(-along / rng.uniform(0.3, 2))
-        squeeze = _unit(normal + 0.6 * rng.normal(size=3)) * rng.uniform(0.1, 0.8)
+        squeeze = unit(normal + 0.6 * rng.normal(size=3)) * rng.uniform(0.1, 0.8)
         squeeze = squeeze + 0.15 * wander(rng, len(along), 4 / STEP_RADII, 3)
         centre = start + STEP_RADII * radius_m * headings.cumsum(axis=0)
         rings = self._ring_depth * np.sin(along / rng.uniform(0.1, 0.2)) ** 2
@@ -72,7 +68,7 @@ class _Bronchi:
         if len(daughters) == 2 and rng.random() < self._spur_share:
             # The carina reaches up between the daughters as a thin spur.
             gap_m, reach_m = radius[-1] * rng.uniform(1, 1.7), 2.8 * radius[-1]
-            across = _unit(daughters[0] - daughters[1])
+            across = unit(daughters[0] - daughters[1])
             self._parts.folds.append(
                 Fold(
                     centre[-1] + 0.45 * radius[-1] * sum(daughters),
@@ -92,7 +88,7 @@ def _colon(rng: np.random.Generator, parts: _Parts, start_m: Array) -> None:
         rng.uniform(0.12, 0.3) * np.tanh(wander(rng, count, 35)[:, 0] / 1.5) * 1.5
     )
     bends = rng.uniform(0.3, 1) * wander(rng, count, 45, 3) + rng.uniform(0, 0.4) * wander(rng, count, 14, 3)
-    headings = _unit(np.array([0, 0, 0.6]) + bends * np.minimum(np.arange(count) / 20, 1)[:, None])
+    headings = unit(np.array([0, 0, 0.6]) + bends * np.minimum(np.arange(count) / 20, 1)[:, None])
     centre = start_m + STEP_RADII * usual_m * headings.cumsum(axis=0)
     parts.hollows += map(Hollow, centre, radius, 0.3 * wander(rng, count, 40, 3), np.zeros(count))
 
@@ -100,13 +96,13 @@ def _colon(rng: np.random.Generator, parts: _Parts, start_m: Array) -> None:
     stations = rng.uniform(3, rng.uniform(8, 22), count).cumsum().astype(int)
     for at in stations[stations < count - 5].tolist():
         for _ in range(3):
-            aside = _unit(np.cross(headings[at], rng.normal(size=3))) * radius[at]
+            aside = unit(np.cross(headings[at], rng.normal(size=3))) * radius[at]
             size_m = radius[at] * rng.uniform(0.55, 0.9)
             parts.hollows.append(Hollow(centre[at + 3] + pouching * aside, size_m, 0.4 * headings[at], 0))
         if rng.random() < folding:
             offset = rng.uniform(0.1, 1.2)
             gap_m = radius[at] * (offset + rng.uniform(0.3, 0.85))
-            normal, thickness_m = _unit(headings[at] + rng.normal(0, 0.25, 3)), rng.uniform(0.5e-3, 2.5e-3)
+            normal, thickness_m = unit(headings[at] + rng.normal(0, 0.25, 3)), rng.uniform(0.5e-3, 2.5e-3)
             parts.folds.append(
                 Fold(centre[at], normal, centre[at] + offset * aside, gap_m, thickness_m, 1.8 * radius[at])
             )

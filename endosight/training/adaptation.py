@@ -25,8 +25,7 @@ from endosight.localization.depth_net import SIDE_PX, DepthNet
 from endosight.localization.view import Sight
 from endosight.progress import progress
 from endosight.settings import Device
-from endosight.training.depth import masked_mean
-from endosight.training.loop import descend, save_weights
+from endosight.training.loop import descend, masked_mean, save_weights
 
 GAPS_FRAMES = (4, 10)
 MOST_PAIRS = 2000

@@ -14,7 +14,7 @@ from endosight.localization.lumen_map import LumenMap
 from endosight.progress import progress
 from endosight.settings import Device
 from endosight.training.faults import Faults, mirrored
-from endosight.training.loop import descend, reduced_precision, save_weights
+from endosight.training.loop import descend, masked_mean, reduced_precision, save_weights
 from endosight.training.views import Views, draw, simulated_patients
 
 PATIENTS_PER_BATCH = 16
@@ -60,11 +60,6 @@ def simulated_loss(net: DepthNet, views: Views, turn: int) -> tuple[Tensor, Tens
     # Clear views would otherwise count for little, and they are the ones that give the best poses.
     shape = (shape / (shape.detach() / shape.detach().mean()).sqrt().clamp(min=0.3)).mean()
     return 0.5 * absolute + shape + 0.03 * likelihood, absolute.detach()
-
-
-def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """The weighted mean (n, channels, 1, 1) of each picture."""
-    return (values * weights).sum((2, 3), keepdim=True) / (weights.sum((2, 3), keepdim=True) + 1e-6)
 
 
 def _slope_error(error: Tensor, valid: Tensor) -> Tensor:

@@ -39,3 +39,8 @@ def save_weights(path: Path, net: nn.Module, training: Iterable[float]) -> float
     errors = list(training)
     path.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in net.state_dict().items()}))
     return float(np.mean(errors[-len(errors) // 20 :]))
+
+
+def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean (n, channels, 1, 1) of each picture."""
+    return (values * weights).sum((2, 3), keepdim=True) / (weights.sum((2, 3), keepdim=True) + 1e-6)

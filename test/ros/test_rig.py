@@ -57,7 +57,7 @@ class TestOnARunningRig:
         assert all(
             subject in said
             for subject in ("/joint_states", "/oct/image_raw", "equidistant", "/pullback: ready")
-        )
+        ), said
 
     def test_page_shows_the_pictures_the_scene_and_each_state_as_text(self, rig, url, microscope_case):
         if not (chromium := shutil.which("chromium")):
@@ -184,16 +184,7 @@ def two_hosts():
             steps += [f"-n {name} {step}" for step in own]
         for step in steps:
             subprocess.run(["ip", *step.split()], check=True)
-        # Each has a /dev/shm of its own, so that no message can take a short cut.
-        alone = [
-            "sh",
-            "-c",
-            'mount -t tmpfs none /dev/shm && exec "$@"',
-            "-",
-            "env",
-            "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET",
-        ]
-        yield [["ip", "netns", "exec", name, *alone] for name in names]
+        yield [["ip", "netns", "exec", name, "env", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET"] for name in names]
 
 
 def test_demos_graph_works_across_two_hosts(two_hosts, graph, airway_case, microscope_case, tmp_path):
@@ -212,3 +203,5 @@ def test_demos_graph_works_across_two_hosts(two_hosts, graph, airway_case, micro
         good, count = map(int, line.split()[-3].split("/"))
         assert good > 0.6 * count
         assert float(line.split()[-2]) < 1.5
+    sent = subprocess.check_output([*robot, "cat", "/sys/class/net/cable/statistics/tx_bytes"])
+    assert int(sent) > 100 * 720 * 576 * 3, "the images took a short cut"

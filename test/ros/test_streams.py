@@ -1,8 +1,10 @@
 """How the pipeline nodes bear overload, bad stamps, bad frames and cameras that stop."""
 
 import socket
+import subprocess
+import sys
 import time
-from subprocess import PIPE
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -84,9 +86,21 @@ def test_stream_that_stops_shows_in_diagnostics_and_resumes(graph, microscope_ca
     assert (images[0].width, images[0].height, images[0].encoding, camera.returncode) == (320, 240, "bgr8", 0)
 
 
+def test_example_engine_feeds_the_stabilizer(graph, oct_case, oct_result, tmp_path):
+    np.save(tmp_path / "scan.npy", tifffile.imread(oct_case / "scan.tif")[:30])
+    warps = graph.listen(OctWarp, "oct/warp")
+    graph.start("oct_stabilizer")
+    example = Path(__file__).parents[2] / "examples" / "oct_engine.py"
+    subprocess.run([sys.executable, example, tmp_path / "scan.npy"], check=True, timeout=60)
+    graph.wait(lambda: len(warps) == 30)
+    np.testing.assert_allclose(
+        np.degrees(warps[-1].angles), np.load(oct_result / "angles.npy")[29], atol=1e-3
+    )
+
+
 @pytest.mark.parametrize("node", ["mosaicker", "viewer"])
 def test_ctrl_c_while_starting_ends_without_a_traceback(graph, node):
-    process = graph.start(node, stderr=PIPE)
+    process = graph.start(node, stderr=subprocess.PIPE)
     time.sleep(0.6)
     graph.stop(process)
     assert "Traceback" not in process.stderr.read()

@@ -60,7 +60,7 @@ def _walled(mask: Volume, units: Array) -> Volume:
 
 def _trachea_seed(ct: Volume) -> tuple[int, ...]:
     """The darkest voxel in the largest stack of round holes of pure air."""
-    axis = int(np.abs(ct.ct_from_index[2, :3] / ct.spacing_m).argmax())
+    axis = ct.axial_axis
     pixel_m2, holes = ct.voxel_m3 / ct.spacing_m[axis], np.zeros(ct.values.shape, bool)
     for units, found in zip(np.moveaxis(ct.values, axis, 0), np.moveaxis(holes, axis, 0), strict=True):
         count, labels, stats, _ = cv2.connectedComponentsWithStats(
@@ -81,7 +81,7 @@ def _trachea_seed(ct: Volume) -> tuple[int, ...]:
 
 def _colon(ct: Volume) -> Array:
     """The largest body of gas that is neither the air around the patient nor lung."""
-    axis = int(np.abs(ct.ct_from_index[2, :3] / ct.spacing_m).argmax())
+    axis = ct.axial_axis
     pieces = _pieces(ct.values < WALL_HU, int(SMALLEST_COLON_M3 / ct.voxel_m3))
     sides = np.moveaxis(pieces, axis, 0)
     outside = np.union1d(sides[:, [0, -1]], sides[:, :, [0, -1]])
