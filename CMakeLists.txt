@@ -29,5 +29,10 @@ foreach(node camera demo_director localizer mosaicker oct_stabilizer player pref
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/bin/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()
 
+# Compile the pipelines' inner loops now, so that no node's first start waits for it.
+install(CODE "execute_process(
+  COMMAND \"${Python3_EXECUTABLE}\" -c \"import endosight.localization.localizer, endosight.mosaic.mosaicker, endosight.oct.stabilizer\"
+  WORKING_DIRECTORY \"${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}\")")
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

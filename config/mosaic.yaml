@@ -18,8 +18,9 @@
     # A move of more than this share of the frame's width, from one frame to the next, is a bump. Above 0,
     # at most 0.5.
     max_step: 0.12
-    # The largest mosaic; frames that would take it past this are rejected. Above 0, at most 1000.
-    max_megapixels: 150.0
+    # The largest mosaic; frames that would take it past this are rejected. A megapixel takes about 90 MB of
+    # memory. Above 0, at most 1000.
+    max_megapixels: 100.0
     # How many images may wait to be processed before the oldest is dropped. At least 1, at most 2000.
     queue_frames: 64
     # Once an image has waited this long, the node takes only the newest ones until it keeps up again. At

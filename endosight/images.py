@@ -36,12 +36,26 @@ def decode_picture(data: bytes) -> Array:
     return picture
 
 
+class EightBits:
+    """As `as_bgr8`, for a stream. Many cameras put only 10, 12 or 14 bits in a 16-bit value."""
+
+    def __init__(self) -> None:
+        self._bits = 8
+
+    def __call__(self, frame: Array) -> Array:
+        """White is the top of the least even number of bits that has held every value so far."""
+        if frame.dtype == np.uint16:
+            self._bits = max(self._bits, (int(frame.max()).bit_length() + 1) // 2 * 2)
+            frame = cv2.convertScaleAbs(frame, alpha=255 / (2**self._bits - 1))
+        return as_bgr8(frame)
+
+
 def as_bgr8(frame: Array) -> Array:
-    """A grey or BGR frame of 8 or 16 bits as 8-bit BGR."""
+    """A grey or BGR frame as 8-bit BGR. One of 16 bits has its contrast spread."""
     if frame.dtype not in (np.uint8, np.uint16) or frame.shape[2:] not in ((), (3,)) or frame.ndim < 2:
         raise InputError(f"a frame must be grey or BGR, of 8 or 16 bits, not {frame.dtype} {frame.shape}")
     if frame.dtype == np.uint16:
-        frame = cv2.convertScaleAbs(frame, alpha=1 / 257)
+        frame = stretch(frame)
     return frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
 
 

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import TypeVar
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from endosight.errors import reading
+from endosight.errors import InputError, reading
 
 WEIGHTS = Path(__file__).parent / "weights"
+FORMAT_VERSION = 1
 Net = TypeVar("Net", bound=nn.Module)
 
 
@@ -35,8 +36,14 @@ class Residual(nn.Sequential):
 
 def trained(net: Net, weights: Path) -> Net:
     """The network with these weights."""
-    with reading(weights, "file of weights for this network", SafetensorError, RuntimeError):
+    with reading(weights, "file of weights for this network", SafetensorError, RuntimeError, ValueError):
+        with safe_open(weights, "pt") as stored:
+            version = int((stored.metadata() or {}).get("version", 1))
+        if version > FORMAT_VERSION:
+            raise InputError(f"{weights}: weights of format {version} need a newer Endosight")
         net.load_state_dict(load_file(weights))
+        if not all(tensor.isfinite().all() for tensor in net.state_dict().values()):
+            raise InputError(f"{weights}: the weights are damaged: some are not finite")
     return net
 
 

@@ -28,7 +28,7 @@ from .task import Script, Task, every
 
 COMMAND_TOPIC = "sim_robot/commands"
 """Fixed, so that no parameter can point it at a real robot."""
-START_UP_S, PATIENCE_S, QUIET_S = 25.0, 60.0, 1.0
+START_UP_S, PATIENCE_S, QUIET_S = 120.0, 60.0, 1.0
 HEARD = {
     "joint_states": JointState,
     "sim_robot/true_warp": OctWarp,

@@ -1,5 +1,6 @@
 """How every node starts and ends."""
 
+import gc
 import importlib
 import os
 import signal
@@ -47,6 +48,7 @@ def main(name: str) -> None:
         parameters = _read_parameters(node, PARAMETERS[name])
         task = module.start(node, parameters)
         node.get_logger().info(network.describe())
+        gc.freeze()  # A collection that visits all that was imported would stall a frame.
         _spin(executor, task, stop_times_s)
     except InputError as error:
         sys.exit(f"{name}: {error}")

@@ -70,7 +70,8 @@ def test_trajectory_survives_windows(tmp_path):
     [
         ("# nothing\n", "no pose"),
         ("0 1 2 3\n", "line 1: expected eight"),
-        ("\n0 0,1 0 0 0 0 0 1\n", "line 2: expected eight"),
+        ("\n0,0,1,0,0,0,0,0,1\n", "line 2: expected eight"),
+        ("t x y z qw qx qy qz\n0 0 0 0 1 0 0 0", "line 1: expected eight"),
         ("0 0 0 0 0 0 0 0\n", "unit quaternion"),
     ],
 )

@@ -105,7 +105,12 @@ def test_dicom_for_presentation_is_unwrapped_from_its_seam(scans, tmp_path):
 
 def test_colour_dicom_reads_as_grey_and_a_cut_one_is_refused(scans, tmp_path):
     path, luma = tmp_path / "a.dcm", scans[:3]
-    write_dicom(path, np.stack([luma, np.full_like(luma, 128), np.full_like(luma, 128)], axis=-1), "YBR_FULL")
+    write_dicom(
+        path,
+        np.stack([luma, np.full_like(luma, 128), np.full_like(luma, 128)], axis=-1),
+        "YBR_FULL",
+        FrameTime=0,
+    )
     np.testing.assert_array_equal(polar_frames(path), luma)
     path.write_bytes(path.read_bytes()[:-70_000])
     with pytest.raises(InputError, match=r"a\.dcm"):

@@ -17,7 +17,8 @@ jobs:
       - name: Install the system's part
         run: |
           apt-get update
-          apt-get install -y python3-venv ros-jazzy-launch-pytest ros-jazzy-tf2-ros-py
+          apt-get install -y python3-venv ros-jazzy-launch-pytest ros-jazzy-tf2-ros-py \
+            ros-jazzy-cv-bridge ros-jazzy-sensor-msgs-py ros-jazzy-tf-transformations
       - name: Test
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu

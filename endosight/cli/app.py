@@ -1,5 +1,6 @@
 """The tree of commands, and how they end."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,3 +60,7 @@ def main() -> None:
         app(prog_name="endosight")
     except InputError as error:
         sys.exit(f"endosight: {error}")
+    except MemoryError:
+        sys.exit("endosight: there is not enough memory for this input")
+    finally:
+        gc.freeze()  # Python would spend half a second on PyTorch's objects as it exits.

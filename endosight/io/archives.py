@@ -24,7 +24,17 @@ def write_archive(path: Path, kind: str, version: int, compress: bool = True, **
 @contextmanager
 def read_archive(path: Path, kind: str, newest_version: int) -> Iterator[Mapping[str, Array]]:
     """Open an archive of this `kind`. A missing or damaged array is reported as a damaged file."""
-    damage = BadZipFile, zlib.error, EOFError, KeyError, ValueError
+    damage = (
+        BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        ValueError,
+        TypeError,
+        IndexError,
+        MemoryError,
+        NotImplementedError,
+    )
     with (
         reading(path, f"Endosight {kind}", *damage),
         path.open("rb") as file,

@@ -14,7 +14,8 @@ from pydicom import Dataset, dcmread
 from pydicom.pixels import apply_color_lut, iter_pixels
 
 from endosight.arrays import Array
-from endosight.errors import InputError, reading
+from endosight.errors import InputError, blaming, reading
+from endosight.images import require_frame_size
 
 # Its warnings quote the values that it finds odd, and those may name the patient.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -29,6 +30,8 @@ class DicomFrames:
             self._header = header = dcmread(path, stop_before_pixels=True)
             if "Rows" not in header:
                 raise InputError(f"{path}: the DICOM file holds no image")
+            with blaming(path):
+                require_frame_size(header.Rows, header.Columns)
             self.count = int(header.get("NumberOfFrames") or 1)
             self._is_oct = header.get("Modality") == "IVOCT"
             self._is_polar = self._is_oct and header.get("PresentationIntentType") == "FOR PROCESSING"

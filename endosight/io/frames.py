@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from natsort import natsorted, ns
-
 from endosight.arrays import Array
 from endosight.errors import InputError, blaming, reading
 from endosight.images import decode_picture
 from endosight.io import stacks
 from endosight.io.bags import Bag, is_bag
+from endosight.io.picture_folders import frame_files
 
-PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"}
 RAW_SUFFIXES = {".raw", ".bin", ".dat"}
 DEFAULT_RATE_HZ = 25.0
 FRAMES_AHEAD = 3
@@ -75,8 +73,8 @@ def open_frames(
     if raw:
         return timed(*stacks.read_raw(path, raw))
     if path.is_dir():
-        files = _picture_files(path)
-        return timed(map(read_picture, files), len(files))
+        files, note = frame_files(path)
+        return timed(map(read_picture, files), len(files), note=note)
     if suffix in {".tif", ".tiff"}:
         return timed(*stacks.read_tiff(path))
     if suffix == ".npy":
@@ -105,12 +103,3 @@ def _is_dicom(path: Path) -> bool:
 
     with reading(path, "file"):
         return is_dicom(path)
-
-
-def _picture_files(folder: Path) -> list[Path]:
-    files = [
-        f for f in folder.iterdir() if f.suffix.lower() in PICTURE_SUFFIXES and not f.name.startswith(".")
-    ]
-    if not files:
-        raise InputError(f"{folder}: the folder holds no pictures")
-    return natsorted(files, key=lambda file: file.stem, alg=ns.IGNORECASE)

@@ -12,7 +12,8 @@ import numpy as np
 import tifffile
 
 from endosight.arrays import Array
-from endosight.errors import InputError, reading
+from endosight.errors import InputError, blaming, reading
+from endosight.images import require_frame_size
 
 CLASSIC_TIFF_BYTES = 4e9
 RAW_FORMAT = re.compile(r"([1-9]\d*)x([1-9]\d*):(uint8|uint16|int16|float32)(be)?")
@@ -27,6 +28,8 @@ def read_tiff(path: Path) -> Stack:
     def pages() -> Iterator[Array]:
         with _tiff(path) as tiff:
             for page in tiff.pages:
+                with blaming(path):
+                    require_frame_size(*page.shape)
                 frame = page.asarray()
                 yield cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) if frame.shape[2:] in ((3,), (4,)) else frame
 
@@ -40,6 +43,8 @@ def read_npy(path: Path) -> Stack:
         shape = np.lib.format.open_memmap(path, "r").shape
     if len(shape) != 3 or not shape[0]:
         raise InputError(f"{path}: holds the shape {shape}, not frames x rows x columns")
+    with blaming(path):
+        require_frame_size(*shape[1:])
     return _mapped(lambda: np.lib.format.open_memmap(path, "r"), shape[0])
 
 
@@ -47,6 +52,7 @@ def read_raw(path: Path, frame_format: str) -> Stack:
     """Frames with no header, such as `504x968:uint16`. They are little-endian, unless that ends in `be`."""
     if not (match := RAW_FORMAT.fullmatch(frame_format)):
         raise InputError("raw: give ROWSxCOLUMNS:TYPE, with the type uint8, uint16, int16 or float32")
+    require_frame_size(int(match[1]), int(match[2]))
     frame = np.dtype(
         (np.dtype(match[3]).newbyteorder(">" if match[4] else "<"), (int(match[1]), int(match[2])))
     )

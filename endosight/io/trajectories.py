@@ -1,5 +1,6 @@
 """Trajectories in the TUM format: `t x y z qx qy qz qw` per line, in seconds and metres."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -15,8 +16,10 @@ def read_trajectory(path: Path) -> Iterator[tuple[float, Array]]:
     with reading(path, "UTF-8 text file", UnicodeError):
         lines = path.read_text("utf-8-sig").splitlines()
     rows = [
-        (number, words) for number, line in enumerate(lines, 1) if (words := line.partition("#")[0].split())
+        (number, words) for number, line in enumerate(lines, 1) if (words := _cells(line.partition("#")[0]))
     ]
+    if rows and [word.lower()[-2:] for word in rows[0][1][4:]] == ["qx", "qy", "qz", "qw"]:
+        del rows[0]  # A spreadsheet's header.
     if not rows:
         raise InputError(f"{path}: the file holds no pose")
     for number, words in rows:
@@ -26,6 +29,14 @@ def read_trajectory(path: Path) -> Iterator[tuple[float, Array]]:
         except ValueError as error:
             cause = error if isinstance(error, InputError) else "expected eight numbers, t x y z qx qy qz qw"
             raise InputError(f"{path}: line {number}: {cause}") from error
+
+
+def _cells(line: str) -> list[str]:
+    """Commas part the numbers only if nothing else gives eight. Otherwise they are decimal."""
+    words = re.findall(r'[^\s;"]+', line)
+    if len(words) == 8:
+        return [word.rstrip(",").replace(",", ".") for word in words]
+    return re.findall(r'[^\s;",]+', line)
 
 
 def write_trajectory(path: Path, stamped_poses: Iterable[tuple[float, Array]]) -> None:

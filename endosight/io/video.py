@@ -7,9 +7,11 @@ from pathlib import Path
 import av
 
 from endosight.arrays import Array
-from endosight.errors import InputError, reading
+from endosight.errors import InputError, blaming, reading
+from endosight.images import require_frame_size
 
 LIVE_TIMEOUT_S = 5.0
+LONGEST_FRAME_S = 0.5
 
 
 def count_video_frames(path: Path) -> int | None:
@@ -31,11 +33,22 @@ def read_video(path: Path) -> Iterator[tuple[Array, float]]:
             raise InputError(f"{path}: the video holds no frames")
         if count < stream.frames and time_s - first_s < (stream.frames - 2.5) * period_s and _is_cut(file):
             raise InputError(f"{path}: the video is cut short: {count} of {stream.frames} frames can be read")
+        # Matroska counts no frames, but says how long each stream lasts.
+        if length := stream.metadata.get("DURATION"):
+            length_s = sum(
+                float(part) * unit for part, unit in zip(length.split(":"), (3600, 60, 1), strict=False)
+            )
+            if time_s + max(2.5 * period_s, LONGEST_FRAME_S) < length_s:
+                raise InputError(
+                    f"{path}: the video is cut short: {time_s:.1f} of {length_s:.1f} s can be read"
+                )
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[av.container.InputContainer]:
     with reading(path, "video", av.FFmpegError, IndexError), av.open(str(path.absolute())) as file:
+        with blaming(path):
+            require_frame_size(file.streams.video[0].cctx.width, file.streams.video[0].cctx.height)
         yield file
 
 

@@ -4,7 +4,7 @@ from endosight.arrays import Array
 from endosight.camera import Camera
 from endosight.errors import InputError
 from endosight.field_stop import FieldStop
-from endosight.images import as_bgr8
+from endosight.images import EightBits
 from endosight.localization.view import Sight, View
 
 MIN_FIELD_SHARE = 0.1
@@ -16,13 +16,13 @@ class Framing:
     """Learns one camera's field from its frames."""
 
     def __init__(self, camera: Camera) -> None:
-        self.camera, self._field_stop = camera, FieldStop()
+        self.camera, self._field_stop, self._eight_bits = camera, FieldStop(), EightBits()
         self._view: View | None = None
         self._fitted_level = 1.0
 
     def sight(self, frame: Array) -> Sight | None:
         """The standard view of a grey or BGR frame. None if too little of it is lit."""
-        frame, camera = as_bgr8(frame), self.camera
+        frame, camera = self._eight_bits(frame), self.camera
         require_same_aspect(frame, camera)
         field = self._field_stop.update(frame)
         if field.mean() < 255 * MIN_FIELD_SHARE:

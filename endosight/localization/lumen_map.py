@@ -69,6 +69,8 @@ class LumenMap:
         with read_archive(path, "map", FORMAT_VERSION) as stored:
             clearance_m = np.ascontiguousarray(stored["clearance_m"], np.float32)
             field = str(stored["organ"]), clearance_m, stored["origin_m"], float(stored["voxel_m"])
+            if clearance_m.ndim != 3 or min(clearance_m.shape) < MARGIN_VOXELS or not field[3] > 0:
+                raise ValueError("no field")  # The compiled loops check no index.
             if stored["version"] == 1:
                 return cls._traced(*field)
             return cls(*field, CentreLine(*(stored[part.name] for part in fields(CentreLine))))

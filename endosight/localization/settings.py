@@ -15,6 +15,9 @@ class MapSettings(Settings):
     series: int = Field(0, ge=0)
     """The DICOM series number, where a folder holds several; 0 takes the only one."""
 
+    label: int = Field(0, ge=0)
+    """The lumen's value, where a mask has several labels; 0 takes the only one."""
+
     space: Literal["header", "lps", "ras"] = "header"
     """The axes of a mesh. One whose header names none is taken as LPS."""
 

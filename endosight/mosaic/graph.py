@@ -52,16 +52,18 @@ class PoseGraph:
         self._to_unit = np.diag([2 / width, 2 / width, 1]) @ translation(-width / 2, -height / 2)
 
     def link(self, link: Link) -> None:
-        """Take note of a link. It moves nothing before `relaxed`."""
+        """Take note of a link. It moves nothing before `relaxed`. Its `node` is the later one."""
         self.links.append(link)
         self._measure(link, self.layout.lens)
 
-    def relaxed(self) -> Layout:
-        """The layout that fits all links best, by Gauss-Newton. Pieces that a link joins become one."""
-        self._fit_lens()
-        if not self._measures:
+    def relaxed(self, first: int = 0) -> Layout:
+        """The layout that fits all links best, by Gauss-Newton on the nodes from `first` on.
+
+        Pieces that a link joins become one.
+        """
+        if not (measures := [measure for measure in self._measures if measure.node >= first]):
             return self.layout
-        own, other, measured, information, _, _ = map(np.array, zip(*self._measures, strict=True))
+        own, other, measured, information, _, _ = map(np.array, zip(*measures, strict=True))
         poses, pieces, to_pixels = (
             self.layout.poses.copy(),
             self.layout.pieces.copy(),
@@ -78,7 +80,7 @@ class PoseGraph:
 
         poses, measured, count = poses @ to_pixels, self._to_unit @ measured @ to_pixels, len(own)
         # Each link's error is a small homography in the other node's frame.
-        undone, is_free = np.linalg.inv(measured), np.ones(len(poses), bool)
+        undone, is_free = np.linalg.inv(measured), np.arange(len(poses)) >= first
         is_free[np.unique(pieces, return_index=True)[1]] = False
         carried = _parameters(measured[:, None] @ BASIS @ undone[:, None]).swapaxes(1, 2)
         by_own, by_other = (
@@ -111,7 +113,7 @@ class PoseGraph:
             suggestion = lens.suggestion(link.ours[agree], link.theirs[agree], homography)
             self._measures.append(_Measure(link.node, link.other, homography, rows.T @ rows, *suggestion))
 
-    def _fit_lens(self) -> None:
+    def fit_lens(self) -> None:
         """Take the barrel that the links suggest, if they clearly agree on it, and measure them again."""
         if len(self._measures) < BARREL_LINKS:
             return

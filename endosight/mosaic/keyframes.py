@@ -9,7 +9,7 @@ import numpy as np
 from endosight.arrays import Array
 from endosight.camera import pixel_grid
 from endosight.mosaic.flow import spread_corners
-from endosight.mosaic.homography import project
+from endosight.mosaic.homography import outline, project
 from endosight.mosaic.layout import Anchored, Layout
 from endosight.mosaic.masking import Glance
 
@@ -39,9 +39,14 @@ class Keyframe:
 def overlaps(layout: Layout, place: Anchored, glance: Glance) -> Array:
     """For each node, the area that it shares with a frame, as a share of the larger of the two."""
     corner, size = np.reshape(cv2.boundingRect(glance.field), (2, 2))
-    node_from_frame = np.linalg.solve(layout.poses, layout.pose(place)[None])
+    pose, (low, high) = layout.pose(place), layout.boxes
+    ours = project(pose, outline(layout.lens.shape))
+    is_near = (high >= ours.min(axis=0)) & (low <= ours.max(axis=0))
+    near = np.flatnonzero(is_near[:, 0] & is_near[:, 1] & (layout.pieces == layout.pieces[place.node]))
+
+    node_from_frame = np.linalg.solve(layout.poses[near], pose[None])
     seen = project(node_from_frame, corner + PROBES * size) - corner
     area_ratio = np.abs(np.linalg.det(node_from_frame) / node_from_frame[:, 2, 2] ** 3)
-    is_inside = (seen >= 0) & (seen < size)
-    shared = (is_inside[..., 0] & is_inside[..., 1]).mean(axis=1) * np.minimum(area_ratio, 1)
-    return shared * (layout.pieces == layout.pieces[place.node])
+    is_inside, shared = (seen >= 0) & (seen < size), np.zeros(len(layout.poses))
+    shared[near] = (is_inside[..., 0] & is_inside[..., 1]).mean(axis=1) * np.minimum(area_ratio, 1)
+    return shared

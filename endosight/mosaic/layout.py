@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from endosight.arrays import Array
+from endosight.mosaic.homography import outline, project
 from endosight.mosaic.lens import Lens
 
 
@@ -24,6 +26,12 @@ class Layout:
     lens: Lens
     poses: Array = field(default_factory=lambda: np.zeros((0, 3, 3)))
     pieces: Array = field(default_factory=lambda: np.zeros(0, int))
+
+    @cached_property
+    def boxes(self) -> Array:
+        """The least and the greatest corner (2, n, 2) of each node's frame."""
+        corners = project(self.poses, outline(self.lens.shape))
+        return np.array([corners.min(axis=1), corners.max(axis=1)])
 
     def pose(self, place: Anchored) -> Array:
         """The homography from a frame to its piece."""

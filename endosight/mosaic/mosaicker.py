@@ -9,7 +9,7 @@ import numpy as np
 
 from endosight.arrays import Array
 from endosight.errors import InputError
-from endosight.images import as_bgr8, halved
+from endosight.images import MAX_SIDE_PX, EightBits, halved
 from endosight.mosaic.album import Album, View
 from endosight.mosaic.bump import degenerate
 from endosight.mosaic.canvas import footprint
@@ -27,7 +27,7 @@ from endosight.mosaic.state import SavedMosaic
 from endosight.mosaic.tracker import Tracker
 from endosight.states import State
 
-SIDE_RANGE_PX = (96, 8192)
+SIDE_RANGE_PX = (96, MAX_SIDE_PX)
 TRACKING_PIXELS = 160_000
 
 
@@ -60,7 +60,7 @@ class Mosaicker:
 
     def clear(self) -> None:
         """Start an empty mosaic."""
-        self._masker, self._album = Masker(), Album()
+        self._masker, self._album, self._eight_bits = Masker(), Album(), EightBits()
         self._placer: Placer | None = None
         self._shape: tuple[int, ...] = ()
         self._small_from_full = np.eye(3)
@@ -73,7 +73,7 @@ class Mosaicker:
 
     def process(self, frame: Array, stamp_s: float) -> Placement:
         """Place one grey or BGR frame."""
-        frame = as_bgr8(frame)
+        frame = self._eight_bits(frame)
         small = self._reduce(frame)
         placer = self._placer or self._begin(Layout(Lens(small.shape[:2])))
         sighting = placer.locate(frame, self._masker.glance(small))
@@ -136,14 +136,12 @@ class Mosaicker:
             for node, *cells in np.array(self._places).reshape(-1, 10)
         )
 
-    def state(self) -> SavedMosaic | None:
-        """What a later run needs to go on. Only the default method has it."""
+    def state(self, layout: Layout) -> SavedMosaic | None:
+        """What a later run needs to go on from a final layout. Only the default method has it."""
         if not isinstance(tracker := self._placer, Tracker):
             return None
         keyframes = [self._masker.revise(keyframe.glance).blanked() for keyframe in tracker.keyframes]
-        return SavedMosaic(
-            tracker.final_layout(), keyframes, tracker.final_links().copy(), self._album.views.copy()
-        )
+        return SavedMosaic(layout, keyframes, tracker.final_links(), self._album.views.copy())
 
     def _resume(self, state: SavedMosaic) -> None:
         if not isinstance(self._engine, Search):

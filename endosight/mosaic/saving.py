@@ -1,5 +1,6 @@
 """Storing a mosaic."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Snapshot:
         """The pieces, the largest first."""
         if not self.sheets:
             raise InputError(f"no frame was placed: {mosaicker.last_rejection}")
-        self._poses, self._state = mosaicker.poses_on(self.sheets[0]), mosaicker.state()
+        self._poses, self._state = mosaicker.poses_on(self.sheets[0]), mosaicker.state(self.sheets[0].layout)
 
     @cached_property
     def pictures(self) -> list[Array]:
@@ -31,6 +32,13 @@ class Snapshot:
 
     def save(self, folder: Path) -> None:
         """Write `FILES`, once. Nothing tells where other pieces lie, so their frames count as rejected."""
+        with ThreadPoolExecutor(1) as pool:
+            state = self._state and pool.submit(self._state.save, folder / "mosaic.state")
+            self._save_pictures(folder)
+            if state:
+                state.result()
+
+    def _save_pictures(self, folder: Path) -> None:
         picture_from_mosaic, (picture, *others) = self.sheets[0].picture_from_mosaic, self.pictures
         poses = (None if pose is None else picture_from_mosaic @ pose for pose in self._poses)
         mosaics.write_mosaic(folder, picture, poses)
@@ -38,5 +46,3 @@ class Snapshot:
             width = max(other.shape[1] for other in others)
             stack = [np.pad(other, ((0, 16), (0, width - other.shape[1]), (0, 0))) for other in others]
             write_picture(folder / "other_pieces.png", np.vstack(stack))
-        if self._state:
-            self._state.save(folder / "mosaic.state")

@@ -31,5 +31,6 @@ class MosaicSettings(Settings):
     max_step: float = Field(0.12, gt=0, le=0.5)
     """A move of more than this share of the frame's width, from one frame to the next, is a bump."""
 
-    max_megapixels: float = Field(150.0, gt=0, le=1000)
-    """The largest mosaic; frames that would take it past this are rejected."""
+    max_megapixels: float = Field(100.0, gt=0, le=1000)
+    """The largest mosaic; frames that would take it past this are rejected. A megapixel takes about 90 MB
+    of memory."""

@@ -105,12 +105,11 @@ class Tracker:
 
     def final_layout(self) -> Layout:
         """The layout once the mapper has ended."""
-        return self._jobs[-1][2].result() if self._jobs else self.layout
+        return self._worker.submit(self._mapper.final_layout).result()
 
     def final_links(self) -> list[Link]:
         """The links once the mapper has ended."""
-        self.final_layout()
-        return self._mapper.graph.links
+        return self._worker.submit(self._mapper.graph.links.copy).result()
 
     def _follow(self, glance: Glance, was_placed: bool) -> Match | None:
         """Track from where the motion so far leads."""

@@ -1,19 +1,19 @@
 """The classical estimate of the NURD vector: the best single path through a correlation map."""
 
-import numba
 import numpy as np
 
 from endosight.arrays import Array
+from endosight.kernels import kernel
 
 STEP_COST = 0.3
 """The correlation that a change of shift by one line must earn."""
 
 
-@numba.njit(cache=True)
+@kernel("(f4[:, :],)")
 def best_shift(correlation: Array) -> Array:
     """Each line's shift, in whole lines from the map's middle column."""
     rows, width = correlation.shape
-    total = np.full((rows + 1, width + 2), -np.inf)
+    total = np.full((rows + 1, width + 2), -1e30)
     total[0, 1:-1] = 0
     for i in range(rows):
         for j in range(1, width + 1):

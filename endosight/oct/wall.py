@@ -9,7 +9,9 @@ from endosight.oct.settings import VolumeSettings
 
 LINES, SAMPLES = 128, 384
 WINDOW = 15
-"""Tissue stays bright for at least this many samples. A guide wire or a speck does not."""
+"""Tissue stays bright for at least this many samples. A speck does not."""
+BEHIND, MIN_BEHIND_SHARE = np.arange(25, 60), 0.25
+"""Where a wall still glows, against its usual glow. A guide wire has only its shadow there."""
 MIN_STEP_SHARE, MIN_STEP_NOISES = 0.4, 4.0
 NEIGHBOURS, MAX_DEPARTURE = 5, 8
 
@@ -35,6 +37,11 @@ def wall_depths(scan: Array, sheath_share: float) -> Array:
     edge = is_peak.argmax(axis=1)
     is_clear = strength > max(MIN_STEP_SHARE * np.quantile(strength, 0.9), MIN_STEP_NOISES * noise)
     is_clear &= np.abs(edge - ndimage.median_filter(edge, NEIGHBOURS, mode="wrap")) <= MAX_DEPARTURE
+    glow = (
+        np.take_along_axis(small, np.minimum(edge[:, None] + BEHIND, SAMPLES - 1), 1).mean(axis=1)
+        - small[0, 0]
+    )
+    is_clear &= glow > MIN_BEHIND_SHARE * np.quantile(glow, 0.75)
     is_clear = ndimage.grey_opening(is_clear & (edge < SAMPLES - WINDOW), 3, mode="wrap")
     return np.where(is_clear, edge / SAMPLES, np.nan)
 

@@ -28,9 +28,11 @@ def build_mosaic(
             counts.extend([placement.keypoints, placement.matches, placement.inliers])
         with run.timing(), blaming(video):
             snapshot = saving.Snapshot(mosaicker)
-            picture, *others = snapshot.pictures
+            if not run.interrupted.is_set():  # In a hurry, `save` paints while it writes the rest.
+                _ = snapshot.pictures
         snapshot.save(scratch)
 
+        picture, *others = snapshot.pictures
         keypoints, matches, inliers = np.reshape(counts, (-1, 3)).T
         summary = run.summary(
             settings,

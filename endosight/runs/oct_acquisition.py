@@ -80,7 +80,12 @@ class Acquisition:
             self.fault = f"{self.folder}: cannot be written: {error.strerror}"
         self._rows.append((warp.stamp_s, position_m))
         columns = (en_face_column(scan, sheath_share) for scan in (warp.raw, warp.image))
-        self._columns.append([cv2.resize(column, (1, EN_FACE_LINES)).ravel() for column in columns])
+        self._columns.append(
+            [
+                cv2.resize(column[:, None], (1, EN_FACE_LINES), interpolation=cv2.INTER_AREA).ravel()
+                for column in columns
+            ]
+        )
 
     def _finish(self) -> str:
         try:
@@ -100,7 +105,9 @@ class Acquisition:
         rows = np.array(self._rows)
         np.savetxt(self.folder / "positions.csv", rows, "%.7f", ",", header="time,position", comments="")
         figures = self._record.figures() | {"frames_kept": self.kept, "frames_lost": self.lost}
-        summary = self._tally.summary(self._settings, self.fault, self._record.note, **figures)
+        summary = self._tally.summary(
+            self._settings, self.fault and f"Cut short: {self.fault}.", self._record.note, **figures
+        )
         shown = {
             "The unrolled wall.": pictures.en_face(*np.swapaxes(self._columns, 0, 1)),
             "Each frame's place along the pullback.": pictures.chart("position (mm)", 1000 * rows[:, 1]),

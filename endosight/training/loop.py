@@ -8,6 +8,8 @@ import torch
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from endosight.layers import FORMAT_VERSION
+
 
 def descend(
     net: nn.Module, device: torch.device, step: Callable[[], tuple[Tensor, Tensor]], steps: int, rate: float
@@ -37,7 +39,8 @@ def reduced_precision(device: torch.device) -> torch.autocast:
 def save_weights(path: Path, net: nn.Module, training: Iterable[float]) -> float:
     """Run `training` to its end and write the weights. Returns the mean error over its last twentieth."""
     errors = list(training)
-    path.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in net.state_dict().items()}))
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in net.state_dict().items()}
+    path.write_bytes(save(tensors, {"version": str(FORMAT_VERSION)}))
     return float(np.mean(errors[-len(errors) // 20 :]))
 
 

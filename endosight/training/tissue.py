@@ -11,7 +11,9 @@ from torch import Tensor
 
 from endosight.arrays import Array
 from endosight.images import as_bgr8, local_contrast, shrink
-from endosight.io.frames import open_frames
+from endosight.io.bags import is_bag
+from endosight.io.frames import open_frames, read_picture
+from endosight.io.picture_folders import picture_files
 from endosight.mosaic.masking import CONTRAST_WINDOW_PX
 from endosight.sim import patches
 from endosight.sim.cortex import cortex
@@ -27,6 +29,12 @@ def read_pictures(paths: Sequence[Path]) -> list[Array]:
     """Some BGR frames from all through each recording or picture."""
     pictures = []
     for path in paths:
+        if path.is_dir() and not is_bag(path):
+            files = picture_files(path)
+            pictures += [
+                as_bgr8(read_picture(file)) for file in files[:: -(-len(files) // FRAMES_PER_RECORDING)]
+            ]
+            continue
         frames = open_frames(path)
         every = -(-(frames.count or 3000) // FRAMES_PER_RECORDING)
         pictures += [as_bgr8(frame) for frame, _ in islice(frames, 0, every * FRAMES_PER_RECORDING, every)]

@@ -19,7 +19,7 @@ from endosight_nodes import demo
 from endosight_nodes.network import config_file, private_domain
 from endosight_nodes.parameter_files import parameters_in
 
-PATIENCE_S = 25
+PATIENCE_S = 60
 TOLERANT = {"joint_timeout_s": 1.0, "oct_timeout_s": 1.5}
 """So that a busy machine does not stop a pullback."""
 

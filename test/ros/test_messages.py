@@ -39,11 +39,27 @@ def test_frames_cross_the_wire_unchanged(frame):
         (image(BGR[..., ::-1], "rgb8", padding=2), BGR),
         (image(cv2.cvtColor(BGR, cv2.COLOR_BGR2RGBA), "rgba8"), BGR),
         (image(GREY.byteswap(), "mono16", is_bigendian=1), GREY),
-        (image(np.full((6, 10, 2), (128, 235), np.uint8), "yuv422"), np.full_like(BGR, 255)),
     ],
 )
 def test_other_drivers_images_decode(message, frame):
     np.testing.assert_array_equal(from_image(message), frame)
+
+
+@pytest.mark.parametrize("encoding", ["yuv422", "uyvy", "yuv422_yuy2", "yuyv"])
+def test_yuv_keeps_its_colour_in_either_order(encoding):
+    y, u, v = 81, 90, 240  # Red, by BT.601.
+    pair = (u, y, v, y) if encoding in ("yuv422", "uyvy") else (y, u, y, v)
+    found = from_image(image(np.tile(np.uint8(pair), (6, 5)), encoding, padding=4))
+    np.testing.assert_allclose(found, np.full((6, 10, 3), (0, 0, 255)), atol=2)
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
+def test_bayer_keeps_its_colour(pattern, bits):
+    levels = {"b": 10, "g": 100, "r": 200}
+    cell = np.array([levels[colour] for colour in pattern], f"uint{bits}").reshape(2, 2)
+    found = from_image(image(np.tile(cell, (3, 5)), f"bayer_{pattern}{bits}"))
+    np.testing.assert_array_equal(found, np.full((6, 10, 3), (10, 100, 200)))
 
 
 @pytest.mark.parametrize("message", [image(BGR[:5], "bgr8"), image(BGR, "jpeg"), Image(encoding="mono8")])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from endosight.errors import InputError, blaming
 from endosight.io.volumes import Volume, read_volume
 from endosight.localization.lumen_map import LumenMap
@@ -11,6 +13,7 @@ from endosight.localization.settings import MapSettings, Organ
 MESH_SUFFIXES = (".stl", ".ply", ".obj", ".vtk")
 UNIT_M = {"mm": 1e-3, "cm": 1e-2, "m": 1.0}
 COARSEST_M = 3.05e-3
+MOST_LABELS = 150
 CT_BELOW = -700
 """Only Hounsfield units go this low."""
 
@@ -33,8 +36,8 @@ def build_map(path: Path, organ: Organ, settings: MapSettings | None = None) -> 
         if path.is_dir():
             from endosight.io.dicom_series import read_series
 
-            return _from_volume(read_series(path, settings.series or None), organ)
-        return _from_volume(read_volume(path), organ)
+            return _from_volume(read_series(path, settings.series or None), organ, settings.label)
+        return _from_volume(read_volume(path), organ, settings.label)
 
 
 def _is_vtk_volume(path: Path) -> bool:
@@ -57,7 +60,7 @@ def _from_mesh(path: Path, organ: Organ, settings: MapSettings) -> Built:
     return Built(LumenMap.from_mask(enclosed(mesh, organ), organ), note=note)
 
 
-def _from_volume(volume: Volume, organ: Organ) -> Built:
+def _from_volume(volume: Volume, organ: Organ, label: int) -> Built:
     from endosight.localization.mapping.segmentation import segment
 
     if volume.spacing_m.max() > COARSEST_M:
@@ -65,4 +68,11 @@ def _from_volume(volume: Volume, organ: Organ) -> Built:
         raise InputError(f"too coarse to navigate: its voxels are {sides} mm, and 3 mm is the limit")
     if volume.values.min() < CT_BELOW:
         return Built(LumenMap.from_fill(segment(volume, organ), organ), volume)
-    return Built(LumenMap.from_mask(volume, organ))
+    labels = np.unique(volume.values[volume.values != 0])
+    if 0 < len(labels) <= MOST_LABELS and (label not in labels if label else len(labels) > 1):
+        raise InputError(
+            f"the mask has the labels {', '.join(f'{each:g}' for each in labels)}; choose one with --label"
+        )
+    return Built(
+        LumenMap.from_mask(Volume(volume.values == label, volume.ct_from_index) if label else volume, organ)
+    )
