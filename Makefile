@@ -22,13 +22,24 @@ export PATH := $(VENV)/bin:$(PATH)
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 IN_WORKSPACE := source $(BUILD)/install/local_setup.bash &&
 
-.PHONY: demo test bench lint build reference
+.PHONY: demo test test-nodes test-library bench lint build reference
 
 demo: build
 	@$(IN_WORKSPACE) python -m endosight_nodes.demo
 
+# The nodes' tests mostly wait, so the library's run beside them, at a priority that cannot hold a node up.
 test: lint build
+ifdef TESTS
 	$(IN_WORKSPACE) pytest $(TESTS)
+else
+	$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-nodes test-library
+endif
+
+test-nodes:
+	$(IN_WORKSPACE) pytest test/ros
+
+test-library:
+	nice -n 19 pytest --ignore test/ros
 
 bench: build
 	@$(IN_WORKSPACE) python -m benchmarks $(BENCH)

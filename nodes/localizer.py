@@ -106,11 +106,12 @@ class LocalizerTask(PipelineTask):
         info.header = Header()
         if self._info is not None and info == self._info:
             return
-        self._info, self._calibration_fault = info, ""
+        self._info, self._calibration_fault = info, "the calibration cannot be used"
         try:
             camera = from_camera_info(info)
             self._localizer.calibrate(camera)
             self._displays.calibrate(camera)
+            self._calibration_fault = ""
         except InputError as error:
             self._calibration_fault = str(error)
 

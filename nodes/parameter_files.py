@@ -5,9 +5,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from endosight.errors import InputError, blaming, reading
+from endosight.io.yaml_files import read_yaml
 
 from .settings import PARAMETERS
 
@@ -15,8 +14,8 @@ from .settings import PARAMETERS
 def parameters_in(path: Path, node: str) -> dict[str, Any]:
     """What a file gives a node, in any namespace. Refuses one that misspells any of our nodes."""
     found: dict[str, Any] = {}
-    with reading(path, "YAML file", yaml.YAMLError, TypeError), blaming(path):
-        for section, parameters in _sections(yaml.safe_load(path.read_bytes()), ""):
+    with reading(path, "parameter file", TypeError, ValueError), blaming(path):
+        for section, parameters in _sections(read_yaml(path), ""):
             name = section.rpartition("/")[2]
             if name not in PARAMETERS and (near := get_close_matches(name, PARAMETERS, 1, cutoff=0.85)):
                 raise InputError(f"there is no node {name}; did you mean {near[0]}?")

@@ -62,30 +62,29 @@ class PipelineTask(Task, ABC):
 
     def _on_image(self, letter: Letter) -> None:
         image, stamp_s = letter.message, seconds(letter.message.header.stamp)
-        while self.must_wait(stamp_s) and 0 <= time.time() - letter.arrived_s < PATIENCE_S:
-            time.sleep(POLL_S)
         started_s = time.time()
+        try:
+            while self.must_wait(stamp_s) and 0 <= started_s - letter.arrived_s < PATIENCE_S:
+                time.sleep(POLL_S)
+                started_s = time.time()
+            level, message = self._outcome(image, stamp_s)
+        except Exception as error:  # Not even a fault of our own may end the node and lose its work.
+            level, message = diagnostics.ERROR, str(error)
+            if not isinstance(error, InputError):
+                message = f"internal error: {type(error).__name__}"
+                self.node.get_logger().error(traceback.format_exc(), throttle_duration_sec=10)
+            self.refuse(image.header, message)
+        self._count.count(level, message, time.time() - started_s, time.time() - letter.arrived_s)
+
+    def _outcome(self, image: Any, stamp_s: float) -> tuple[bytes, str]:
         self.stamps.add(stamp_s)
         if self.stamps.has_jumped_back:
             self.node.get_logger().warning("Time jumped back, so the node starts afresh.")
             self.reset("time jumped back")
-        level, message = self._outcome(image)
-        self._count.count(level, message, time.time() - started_s, time.time() - letter.arrived_s)
-
-    def _outcome(self, image: Any) -> tuple[bytes, str]:
-        try:
-            state, reason = self.process(from_image(image), image.header)
-        except InputError as error:
-            reason = str(error)
-        except Exception as error:  # A fault of our own must not end the node and lose its work.
-            reason = f"internal error: {type(error).__name__}"
-            self.node.get_logger().error(traceback.format_exc(), throttle_duration_sec=10)
-        else:
-            level = diagnostics.OK if state == "tracking" and not self.stamps.fault else diagnostics.WARN
-            caveats = "; ".join(filter(None, [reason, self.stamps.fault]))
-            return level, f"{state}: {caveats}" if caveats else state
-        self.refuse(image.header, reason)
-        return diagnostics.ERROR, reason
+        state, reason = self.process(from_image(image), image.header)
+        level = diagnostics.OK if state == "tracking" and not self.stamps.fault else diagnostics.WARN
+        caveats = "; ".join(filter(None, [reason, self.stamps.fault]))
+        return level, f"{state}: {caveats}" if caveats else state
 
     def _report(self) -> diagnostics.Report:
         report = self._count.report(dropped_frames=self.images.dropped)

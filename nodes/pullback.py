@@ -27,6 +27,9 @@ from .task import Task
 
 FEEDBACK_STEPS = 5
 FRAME_PATIENCE_S = 2.0
+UNPLACED = (
+    "the B-scans get no position: the stabilizer needs pullback_joint, and stamps on the joint state's clock"
+)
 Result: TypeAlias = Pullback.Result
 
 
@@ -36,7 +39,7 @@ class PullbackTask(Task):
     def __init__(self, node: Node, parameters: PullbackParameters) -> None:
         self._node, self._parameters = node, parameters
         self._controller = Controller(node, parameters)
-        self._tracked_s = self._held_s = -math.inf
+        self._tracked_s = self._placed_s = self._held_s = -math.inf
         self._was_released, self._outcome = False, ""
         node.create_subscription(OctWarp, "oct/warp", self._on_warp, ANY_PUBLISHER)
         if parameters.deadman_topic:
@@ -97,7 +100,7 @@ class PullbackTask(Task):
             result.travel = self._position_m() - profile.start_m
         for field in "volume", "report", "frames_kept", "frames_lost":
             setattr(result, field, getattr(saved, field))
-        result.reason = result.reason or saved.reason
+        result.reason = result.reason or saved.reason or _discrepancy(saved.length, result.travel)
         self._outcome = f"moved {1000 * result.travel:.2f} mm; {result.reason or result.volume}"
         self._node.get_logger().info(f"The pullback {self._outcome}")
         return result, result.state == Result.DONE
@@ -123,9 +126,7 @@ class PullbackTask(Task):
         while not has_frame():
             self._require_going_on(call)
             if time.monotonic() > end_s:
-                raise InputError(
-                    "the B-scans get no position: their stamps must be on the joint state's clock"
-                )
+                raise InputError("the acquisition takes no frames")
             yield None
 
     def _require_going_on(self, call: AcquireCall) -> None:
@@ -150,6 +151,8 @@ class PullbackTask(Task):
             raise InputError("the deadman is released")
         if now_s - self._tracked_s > parameters.oct_timeout_s:
             raise InputError("the OCT stream is lost: no frame is being tracked")
+        if now_s - self._placed_s > parameters.oct_timeout_s:
+            raise InputError(UNPLACED)
         if not self._acquire.server_is_ready():
             raise InputError("no stabilizer serves oct/acquire")
 
@@ -162,6 +165,8 @@ class PullbackTask(Task):
     def _on_warp(self, warp: OctWarp) -> None:
         if warp.state == OctWarp.TRACKING:
             self._tracked_s = time.monotonic()
+        if math.isfinite(warp.pullback_position):
+            self._placed_s = time.monotonic()
 
     def _on_deadman(self, held: Bool) -> None:
         self._held_s = time.monotonic() if held.data else -math.inf
@@ -175,6 +180,12 @@ class PullbackTask(Task):
             return diagnostics.Report(diagnostics.WARN, f"not ready: {error}", values)
         idle = "ready, for dry runs only" if self._parameters.dry_run else "ready"
         return diagnostics.Report(diagnostics.OK, "busy" if self._goals.is_busy else idle, values)
+
+
+def _discrepancy(length_m: float, travel_m: float) -> str:
+    if math.isclose(length_m, abs(travel_m), rel_tol=0.02, abs_tol=1e-4):
+        return ""
+    return f"the volume is {1000 * length_m:.2f} mm long; give the stabilizer the same pullback_scale"
 
 
 start = PullbackTask

@@ -10,26 +10,17 @@ import yaml
 from endosight.arrays import Array
 from endosight.camera import Camera
 from endosight.errors import InputError, blaming, reading
-
-OPENCV_DIRECTIVE = b"%YAML:1.0"
-"""It is no valid YAML."""
-
-
-class _Loader(yaml.SafeLoader):
-    """Takes `!!opencv-matrix` for the mapping that it is."""
-
-
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
+from endosight.io.yaml_files import read_yaml
 
 
 def read_camera(path: Path) -> Camera:
     """Read a calibration. Rectification and projection are not needed."""
     with (
-        reading(path, "camera calibration", yaml.YAMLError, TypeError, ValueError, OverflowError),
+        reading(path, "camera calibration", TypeError, ValueError, OverflowError),
         blaming(path),
     ):
         try:
-            entries = yaml.load(path.read_bytes().replace(OPENCV_DIRECTIVE, b"", 1), _Loader)
+            entries = read_yaml(path)
             matrix, distortion = (
                 _numbers(entries, "camera_matrix"),
                 _numbers(entries, "distortion_coefficients"),
@@ -38,9 +29,6 @@ def read_camera(path: Path) -> Camera:
                 raise InputError("camera_matrix must be 3 x 3, row by row, and end in 0, 0, 1")
             size = int(entries["image_width"]), int(entries["image_height"])
             return Camera(*size, matrix.reshape(3, 3), *_lens(entries, distortion))
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"line {line}: not valid YAML: {error.problem}") from error
         except KeyError as error:
             raise InputError(f"the calibration lacks {error}") from error
 

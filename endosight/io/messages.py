@@ -45,6 +45,7 @@ def from_image(image: Any) -> Array:
 
 def from_camera_info(info: Any) -> Camera:
     """The calibration of a `CameraInfo`."""
+    require_frame_size(info.width, info.height)
     if info.roi.width not in (0, info.width) or info.roi.height not in (0, info.height):
         raise InputError("the camera is cropped to a region of interest; calibrate it at that size")
     return Camera(

@@ -75,6 +75,14 @@ class Robot:
         assert self.position == pytest.approx(position, abs=1e-5)
 
 
+def test_no_goal_is_taken_whose_b_scans_would_have_no_position(graph, airway_case):
+    graph.start_in_rig("sim_robot", map=airway_case / "lumen.map", oct_hz=25, endoscope_hz=0)
+    graph.start("oct_stabilizer")
+    graph.start_in_rig("pullback")
+    graph.report("pullback", "the stabilizer needs pullback_joint")
+    assert not graph.send_goal("oct/pullback", Pullback, distance=0.002).accepted
+
+
 @pytest.mark.parametrize(
     "rig",
     [
