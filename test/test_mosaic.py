@@ -143,7 +143,7 @@ def test_unseen_tissue_starts_a_piece_that_joins_when_the_two_meet(scene, tmp_pa
 
 def test_saved_mosaic_resumes(scene, tmp_path):
     first, _ = build(film(scene, pan(50)))
-    first.state(mosaicker.sheets()[0].layout).save(tmp_path / "mosaic.state")
+    first.state().save(tmp_path / "mosaic.state")
     poses = pan(110)[30:]
     second, placements = build(film(scene, poses), resume=str(tmp_path / "mosaic.state"))
     assert project(placements[0].mosaic_from_frame, np.zeros((1, 2)))[0] == pytest.approx((180, 60), abs=0.3)

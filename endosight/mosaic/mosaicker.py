@@ -136,12 +136,14 @@ class Mosaicker:
             for node, *cells in np.array(self._places).reshape(-1, 10)
         )
 
-    def state(self, layout: Layout) -> SavedMosaic | None:
-        """What a later run needs to go on from a final layout. Only the default method has it."""
+    def state(self, final: Layout | None = None) -> SavedMosaic | None:
+        """What a later run needs to go on; only the default method has it. `final` spares solving again."""
         if not isinstance(tracker := self._placer, Tracker):
             return None
         keyframes = [self._masker.revise(keyframe.glance).blanked() for keyframe in tracker.keyframes]
-        return SavedMosaic(layout, keyframes, tracker.final_links(), self._album.views.copy())
+        return SavedMosaic(
+            final or tracker.final_layout(), keyframes, tracker.final_links(), self._album.views.copy()
+        )
 
     def _resume(self, state: SavedMosaic) -> None:
         if not isinstance(self._engine, Search):
