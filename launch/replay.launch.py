@@ -9,7 +9,8 @@ from endosight.io.bags import Bag
 from endosight_nodes.launching import argument, configured, node_arguments, own_domain, switch
 from endosight_nodes.network import confinement
 from endosight_nodes.replaying import recorded_parameters, recorded_streams
-from endosight_nodes.settings import STREAMS, PlayerParameters
+from endosight_nodes.rig import STREAMS
+from endosight_nodes.settings import PlayerParameters
 
 SWITCHES = {"oct": "oct", "endoscope": "localization", "microscope": "mosaic"}
 ARGUMENTS = {"oct_stabilizer": ["reference", "output"], "localizer": ["map"], "mosaicker": ["output"]}

@@ -19,8 +19,6 @@ from .settings import PullbackParameters
 
 COMMANDS = {"forward": Float64MultiArray, "trajectory": JointTrajectory, "crtk": JointState}
 ANY_PUBLISHER = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-HORIZON_S = 0.03
-"""The time that a trajectory controller gets for each step."""
 
 
 class _Reading(NamedTuple):
@@ -85,9 +83,9 @@ class Controller:
         if self._parameters.controller == "forward":
             message = Float64MultiArray(data=values)
         elif self._parameters.controller == "trajectory":
-            point = JointTrajectoryPoint(
-                positions=values, time_from_start=Duration(seconds=HORIZON_S).to_msg()
-            )
+            # It starts each trajectory from the measured position, so a longer one would never be finished.
+            step = Duration(seconds=1 / self._parameters.rate_hz)
+            point = JointTrajectoryPoint(positions=values, time_from_start=step.to_msg())
             message = JointTrajectory(joint_names=names, points=[point])  # A zero stamp means now.
         else:
             message = JointState(name=names, position=values)

@@ -38,10 +38,9 @@ class Diagnostics:
         self._node, self._report = node, report
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged, self._started_s = "", time.monotonic()
-        every(node, PERIOD_S, self.publish)
+        every(node, PERIOD_S, self._publish)
 
-    def publish(self) -> None:
-        """Report now."""
+    def _publish(self) -> None:
         level, message, values = self._report()
         status = DiagnosticStatus(level=level, name=self._node.get_fully_qualified_name(), message=message)
         status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]

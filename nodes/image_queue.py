@@ -40,10 +40,8 @@ class ImageQueue:
         """One image a call, so that the node's other work gets its turn."""
         letters, now_s = self.inbox.take(), time.time()
         self.waiting.extend(letters if self.is_open else ())
-        room = self._depth
-        if len(self.waiting) > 1 and (
-            now_s - self.waiting[0].arrived_s > self._max_wait_s or now_s < self._calm_s
-        ):
+        room, patience_s = self._depth, 0 if now_s < self._calm_s else self._max_wait_s
+        if len(self.waiting) > 1 and now_s - self.waiting[0].arrived_s > patience_s:
             room, self._calm_s = 1, now_s + CALM_S
         while len(self.waiting) > room:
             self.waiting.popleft()

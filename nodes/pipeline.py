@@ -35,7 +35,7 @@ class PipelineTask(Task, ABC):
         self.node, self.stamps = node, StampCheck()
         self.images = ImageQueue(node, stream, parameters, self._on_image)
         self._count, self._reported_drops = diagnostics.FrameCount(self._silence), 0
-        self._diagnostics = diagnostics.Diagnostics(node, self._report)
+        diagnostics.Diagnostics(node, self._report)
         diagnostics.announce(node, parameters)
         node.create_service(Trigger, "~/reset", self._on_reset)
 

@@ -21,7 +21,8 @@ from . import diagnostics
 from . import preflight_checks as checks
 from .inbox import Inbox
 from .pipeline import NO_ARRIVAL
-from .settings import STREAMS, PreflightParameters, RigParameters
+from .rig import STREAMS, RigParameters
+from .settings import PreflightParameters
 from .task import Script, Task
 from .topics import DISCOVERY_S, image_choices
 

@@ -11,7 +11,7 @@ from endosight.joints import MAX_GAP_S
 from endosight.localization.framing import require_same_aspect
 from endosight.stamps import StampCheck
 
-from .settings import RigParameters
+from .rig import RigParameters
 
 MIN_RATE_HZ = {"oct": 10, "endoscope": 10, "microscope": 10, "joints": 20}
 MAX_AGE_S, MAX_LEAD_S = 0.15, 0.02

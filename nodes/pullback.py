@@ -72,9 +72,8 @@ class PullbackTask(Task):
             return Result(state=Result.WOULD_BE_REJECTED, reason=str(error)), False
         reason = f"{self._parameters.pullback_joint} would move {profile.describe()}"
         self._node.get_logger().info(f"Dry run: {reason}")
-        return Result(
-            state=Result.WOULD_MOVE, reason=reason, travel=goal.distance, duration=profile.duration_s
-        ), True
+        planned = {"travel": goal.distance, "duration": profile.duration_s}
+        return Result(state=Result.WOULD_MOVE, reason=reason, **planned), True
 
     def _perform(self, goal: Pullback.Goal, profile: Profile) -> Work:
         # If this node is killed, the bound ends the acquisition.
@@ -88,10 +87,8 @@ class PullbackTask(Task):
             arrived_s = self._now_s()
             yield from self._wait_for(call, lambda: call.latest_stamp_s >= arrived_s)
         except InputError as error:
-            result.state, result.reason = (
-                Result.CANCELED if self._goals.is_cancelled else Result.STOPPED,
-                str(error),
-            )
+            result.state = Result.CANCELED if self._goals.is_cancelled else Result.STOPPED
+            result.reason = str(error)
 
         call.end()
         while (saved := call.result) is None:

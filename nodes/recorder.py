@@ -21,7 +21,8 @@ from endosight.io.bags import camera_info_topic, typestore
 from . import diagnostics
 from .inbox import Inbox
 from .interfaces import INTERFACES, STATUS_TOPICS
-from .settings import STREAMS, RecorderParameters
+from .rig import STREAMS
+from .settings import RecorderParameters
 from .task import Task, every
 from .topics import image_choices
 
@@ -42,7 +43,7 @@ class RecorderTask(Task):
         self._writer = BagWriter(Path(parameters.bag).absolute(), _types())
         self._written = self._unwritten = 0
         self._flushed_s, self._failure = time.monotonic(), ""
-        self._diagnostics = diagnostics.Diagnostics(node, self._report)
+        diagnostics.Diagnostics(node, self._report)
         every(node, COLLECT_S, self._collect)
 
     def finish(self) -> None:

@@ -11,7 +11,8 @@ from pydantic.fields import FieldInfo
 from endosight.settings import help_text
 
 from .interfaces import INTERFACES
-from .settings import PARAMETERS, RigParameters
+from .rig import RigParameters
+from .settings import PARAMETERS
 
 CONFIG_FILES = {
     "rig": ["rig", "pullback", "oct_stabilizer", "localizer", "mosaicker"],

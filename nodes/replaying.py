@@ -5,7 +5,8 @@ from typing import Any
 from endosight.errors import InputError
 from endosight.io.bags import COMPRESSED, IMAGE, Bag
 
-from .settings import PARAMETERS, STREAMS, PlayerParameters
+from .rig import STREAMS
+from .settings import PARAMETERS, PlayerParameters
 
 NOT_REPLAYED = ("controller", "controller_name", "transport", "output", "device")
 """These, and the topics, belong to the recording's robot and computer."""

@@ -5,6 +5,7 @@ import pytest
 from endosight.errors import InputError
 from endosight.evaluation import placement_error_px
 from endosight.io.mosaics import read_transforms
+from endosight.mosaic import mapper
 from endosight.mosaic.bump import bump, degenerate
 from endosight.mosaic.evaluation import five_frame_ssim, wilcoxon_p
 from endosight.mosaic.graph import Link, PoseGraph
@@ -154,7 +155,10 @@ def test_saved_mosaic_resumes(scene, tmp_path):
         build([], resume=str(tmp_path / "mosaic.state"))
 
 
-def test_closing_a_loop_corrects_the_frames_before(scene):
+@pytest.mark.parametrize("small_nodes", [mapper.SMALL_NODES, 4], ids=["small", "as if large"])
+def test_closing_a_loop_corrects_the_frames_before(scene, monkeypatch, small_nodes):
+    for name, value in {"SMALL_NODES": small_nodes, "LATEST_NODES": 3, "WHOLE_GROWTH": 1.7}.items():
+        monkeypatch.setattr(mapper, name, value)
     turns = np.linspace(0, 2.2 * np.pi, 200)
     poses = np.array([translation(640 + 560 * np.cos(turn), 460 + 420 * np.sin(turn)) for turn in turns])
     mosaicker, placements = build(film(scene, poses))

@@ -49,7 +49,7 @@ def train_depth(
     from endosight.io.output import staged_file
     from endosight.localization.framing import Framing
     from endosight.training.adaptation import adapt_depth
-    from endosight.training.depth import train_depth
+    from endosight.training.depth import RECIPE
 
     if (video is None) != (camera is None):
         raise InputError("--video and --camera go together")
@@ -60,7 +60,7 @@ def train_depth(
             with blaming(video):
                 error = adapt_depth(scratch, sights, steps or ADAPTATION_STEPS, seed, device)
         else:
-            error = train_depth(scratch, _load(maps), steps or DEPTH_STEPS, batch_size, seed, device)
+            error = RECIPE.train(scratch, _load(maps), steps or DEPTH_STEPS, batch_size, seed, device)
     unit = "degrees of flow" if video else "log range"
     typer.echo(f"Wrote {out}; the mean error in {unit} over the last batches was {error:.3f}")
 
@@ -76,10 +76,10 @@ def train_isd(
 ) -> None:
     """Train the network with which the localization method `paper` finds its first frame."""
     from endosight.io.output import staged_file
-    from endosight.training.isd import train_isd
+    from endosight.training.isd import RECIPE
 
     with staged_file(out, force) as scratch:
-        error = train_isd(scratch, _load(maps), steps, batch_size, seed, device)
+        error = RECIPE.train(scratch, _load(maps), steps, batch_size, seed, device)
     typer.echo(f"Wrote {out}; in the last batches, {error:.1%} of the views were closest to a wrong place")
 
 

@@ -14,8 +14,8 @@ class Axis:
         self._time_s = self._left_s = 0.0
 
     def command(self, target: float, within_s: float = 0) -> None:
-        """The setpoint goes there in a straight line, and then stays for ever, as in a real controller."""
-        self._target, self._left_s = target, within_s
+        """The setpoint goes there from the motor's position, and stays for ever, as in a real controller."""
+        self._setpoint, self._target, self._left_s = self.motor, target, within_s
 
     def step(self, elapsed_s: float) -> None:
         """Let time pass."""

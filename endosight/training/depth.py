@@ -1,41 +1,16 @@
 """The recipe of the depth network."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from endosight.devices import pick_device
 from endosight.localization.depth_net import DepthNet
-from endosight.localization.lumen_map import LumenMap
-from endosight.progress import progress
-from endosight.settings import Device
 from endosight.training.faults import Faults, mirrored
-from endosight.training.loop import descend, masked_mean, reduced_precision, save_weights
-from endosight.training.views import Views, draw, simulated_patients
+from endosight.training.loop import masked_mean, reduced_precision
+from endosight.training.view_recipe import ViewRecipe
+from endosight.training.views import Views
 
-PATIENTS_PER_BATCH = 16
-PEAK_LEARNING_RATE = 4e-3
 CONTRAST_RANGE = (0.8, 1.25)
-
-
-def train_depth(
-    path: Path, lumens: Sequence[LumenMap], steps: int, batch_size: int, seed: int, device: Device
-) -> float:
-    """Simulate, train, and write the weights. Returns the mean error over the last twentieth of the steps."""
-    torch.manual_seed(seed)
-    rng, target, net = np.random.default_rng(seed), pick_device(device), DepthNet()
-    patients = simulated_patients(seed, steps, batch_size, lumens, target)
-
-    def step() -> tuple[Tensor, Tensor]:
-        views = draw(rng, next(patients), PATIENTS_PER_BATCH, batch_size // PATIENTS_PER_BATCH)
-        return simulated_loss(net, views, int(rng.integers(8)))
-
-    training = descend(net, target, step, steps, PEAK_LEARNING_RATE)
-    return save_weights(path, net, progress(training, "Training", steps))
 
 
 def simulated_loss(net: DepthNet, views: Views, turn: int) -> tuple[Tensor, Tensor]:
@@ -69,3 +44,6 @@ def _slope_error(error: Tensor, valid: Tensor) -> Tensor:
         total = total + masked_mean(error.diff(dim=3).abs(), valid[..., 1:] * valid[..., :-1])
         error, valid = functional.avg_pool2d(error, 4), functional.avg_pool2d(valid, 4).floor()
     return total
+
+
+RECIPE = ViewRecipe(DepthNet, simulated_loss, patients_per_batch=16, peak_rate=4e-3)

@@ -1,44 +1,19 @@
 """The recipe of the ISD network: triplets of a camera's view, its virtual view, and one from elsewhere."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from endosight.devices import pick_device
 from endosight.localization.isd_net import IsdNet
-from endosight.localization.lumen_map import LumenMap
-from endosight.progress import progress
-from endosight.settings import Device
 from endosight.training.faults import Faults, mirrored
-from endosight.training.loop import descend, reduced_precision, save_weights
-from endosight.training.views import Views, draw, simulated_patients
+from endosight.training.loop import reduced_precision
+from endosight.training.view_recipe import ViewRecipe
+from endosight.training.views import Views
 
-PATIENTS_PER_BATCH = 2
-PEAK_LEARNING_RATE = 3e-3
 MARGIN = 0.5
 SAME_PLACE_RADII = 1.0
 HARDEST = 4
 """Each view is set against this many of the wrong views that look most like it."""
-
-
-def train_isd(
-    path: Path, lumens: Sequence[LumenMap], steps: int, batch_size: int, seed: int, device: Device
-) -> float:
-    """Simulate, train, and write the weights. Returns the share of late views that a wrong view won."""
-    torch.manual_seed(seed)
-    rng, target, net = np.random.default_rng(seed), pick_device(device), IsdNet()
-    patients = simulated_patients(seed, steps, batch_size, lumens, target)
-
-    def step() -> tuple[Tensor, Tensor]:
-        views = draw(rng, next(patients), PATIENTS_PER_BATCH, batch_size // PATIENTS_PER_BATCH)
-        return _loss(net, views, int(rng.integers(8)))
-
-    training = descend(net, target, step, steps, PEAK_LEARNING_RATE)
-    return save_weights(path, net, progress(training, "Training", steps))
 
 
 def _loss(net: IsdNet, views: Views, turn: int) -> tuple[Tensor, Tensor]:
@@ -80,3 +55,6 @@ def _line_prior(pictures: Tensor) -> Tensor:
     """How much of an edge each pixel is, from 0 to 1."""
     light = torch.log(pictures.mean(1, keepdim=True) + 0.03)
     return torch.tanh(6 * torch.hypot(*torch.gradient(light, dim=(2, 3))))
+
+
+RECIPE = ViewRecipe(IsdNet, _loss, patients_per_batch=2, peak_rate=3e-3)

@@ -17,7 +17,7 @@ from endosight.localization.lumen_map import LumenMap
 from endosight.sim.rig import Rig
 from endosight_nodes.controllers import COMMANDS
 from endosight_nodes.messages import from_cloud
-from endosight_nodes.settings import RigParameters
+from endosight_nodes.rig import RigParameters
 from endosight_ros.action import Acquire, Pullback
 from endosight_ros.msg import OctWarp
 
