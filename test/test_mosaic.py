@@ -163,7 +163,7 @@ def test_closing_a_loop_corrects_the_frames_before(scene, monkeypatch, small_nod
     poses = np.array([translation(640 + 560 * np.cos(turn), 460 + 420 * np.sin(turn)) for turn in turns])
     mosaicker, placements = build(film(scene, poses))
     live = [placement.mosaic_from_frame for placement in placements]
-    assert error_px(final_poses(mosaicker), poses) < min(0.2, error_px(live, poses))
+    assert error_px(final_poses(mosaicker), poses) < min(0.1, 0.6 * error_px(live, poses))
 
 
 def test_same_ground_again_and_again_keeps_no_more(scene):

@@ -60,6 +60,8 @@ def main() -> None:
         app(prog_name="endosight")
     except InputError as error:
         sys.exit(f"endosight: {error}")
+    except OSError as error:
+        sys.exit(f"endosight: {error.filename or 'the system'}: {error.strerror or error}")
     except MemoryError:
         sys.exit("endosight: there is not enough memory for this input")
     finally:
