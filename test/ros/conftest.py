@@ -20,6 +20,8 @@ from endosight_nodes.network import config_file, private_domain
 from endosight_nodes.parameter_files import parameters_in
 
 PATIENCE_S = 60
+SETTLING_S = 0.6
+"""A server that has not yet found its client drops the answer."""
 TOLERANT = {"joint_timeout_s": 1.0, "oct_timeout_s": 1.5}
 """So that a busy machine does not stop a pullback."""
 
@@ -88,7 +90,7 @@ class Graph:
     def send_goal(self, name, kind, /, feedback=None, **fields):
         client = ActionClient(self.node, kind, name)
         self.wait(client.server_is_ready)
-        self.spin(0.2)  # The server may not know of this client yet.
+        self.spin(SETTLING_S)
         answer = client.send_goal_async(kind.Goal(**fields), feedback)
         self.wait(answer.done)
         return answer.result()
@@ -102,6 +104,7 @@ class Graph:
     def call(self, name, kind=Trigger, request=None):
         client = self.node.create_client(kind, name)
         self.wait(client.service_is_ready)
+        self.spin(SETTLING_S)
         answer = client.call_async(request or kind.Request())
         self.wait(answer.done)
         return answer.result()

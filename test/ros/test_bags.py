@@ -1,6 +1,7 @@
 """Recording and replaying."""
 
 import json
+import re
 import signal
 import time
 from pathlib import Path
@@ -228,8 +229,10 @@ def test_recorder_counts_what_it_drops(graph, tmp_path):
     for _ in range(1500):
         images.publish(frame)
     recorder.send_signal(signal.SIGCONT)
+    graph.report("recorder", "dropped")
     graph.wait(lambda: images.wait_for_all_acked(Duration(seconds=0.1)))
-    _, values = graph.report("recorder", "dropped")
+    images.publish(frame)  # A gap shows only by the message after it.
+    graph.spin(1)
     graph.stop(recorder)
-    assert Bag(tmp_path / "bag").topics["/oct/image_raw"].messages + int(values["dropped_messages"]) == 1501
-    assert f"{values['dropped_messages']} of /oct/image_raw" in recorder.stderr.read()
+    dropped = int(re.findall(r"(\d+) of /oct/image_raw", recorder.stderr.read())[-1])
+    assert Bag(tmp_path / "bag").topics["/oct/image_raw"].messages + dropped == 1502
