@@ -220,13 +220,14 @@ def test_full_disk_is_reported_and_leaves_a_readable_bag(graph, tmp_path, limits
 
 def test_recorder_counts_what_it_drops(graph, tmp_path):
     recorder = graph.start("recorder", bag=tmp_path / "bag", stderr=PIPE)
-    images, frame = graph.node.create_publisher(Image, "oct/image_raw", 1000), Image()
+    # A deep history could send them all again, and then nothing need be dropped.
+    images, frame = graph.node.create_publisher(Image, "oct/image_raw", 10), Image()
     graph.wait(images.get_subscription_count)
     graph.spin(0.5)
     images.publish(frame)
     graph.spin(0.3)
     recorder.send_signal(signal.SIGSTOP)  # Stopped, as by a stalled disk.
-    for _ in range(1500):
+    for _ in range(5000):
         images.publish(frame)
     recorder.send_signal(signal.SIGCONT)
     graph.report("recorder", "dropped")
@@ -235,4 +236,4 @@ def test_recorder_counts_what_it_drops(graph, tmp_path):
     graph.spin(1)
     graph.stop(recorder)
     dropped = int(re.findall(r"(\d+) of /oct/image_raw", recorder.stderr.read())[-1])
-    assert Bag(tmp_path / "bag").topics["/oct/image_raw"].messages + dropped == 1502
+    assert Bag(tmp_path / "bag").topics["/oct/image_raw"].messages + dropped == 5002
